@@ -1,0 +1,124 @@
+// Package store writes files so that a crash leaves the old content or the new,
+// and locks them so that several processes can share one folder.
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// TempPrefix starts the name of a file that is still being written.
+const TempPrefix = ".tmp-"
+
+// Write replaces path with data, atomically and durably, creating its folder.
+func Write(path string, data []byte) error {
+	if err := write(path, data); err != nil {
+		return Explain(fmt.Errorf("write %s: %w", path, err))
+	}
+	return nil
+}
+
+func write(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(dir, TempPrefix+"*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name()) //nolint:errcheck // Gone after a successful rename.
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Chmod(0o644), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(f.Name(), path); err != nil {
+		return err
+	}
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	_ = d.Sync() // Some network file systems cannot sync a directory.
+	return d.Close()
+}
+
+// WriteJSON is Write for the indented JSON form of v.
+func WriteJSON(path string, v any) error {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return Write(path, append(data, '\n'))
+}
+
+// ReadJSON decodes path into v. A missing file gives an fs.ErrNotExist.
+func ReadJSON(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, v); err != nil {
+		return fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return nil
+}
+
+// ErrDiskFull marks errors that trying again cannot cure until space is freed.
+var ErrDiskFull = errors.New("the disk is full")
+
+// Explain adds ErrDiskFull and the next step to an error caused by a full disk.
+func Explain(err error) error {
+	if errors.Is(err, ErrDiskFull) || !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		return err
+	}
+	return fmt.Errorf("%w (%w); free some space and try again", ErrDiskFull, err)
+}
+
+// Free returns the bytes available at path, or at its nearest existing parent.
+func Free(path string) (uint64, error) {
+	for {
+		var st syscall.Statfs_t
+		err := syscall.Statfs(path, &st)
+		if err == nil {
+			return st.Bavail * uint64(st.Bsize), nil
+		}
+		parent := filepath.Dir(path)
+		if !errors.Is(err, os.ErrNotExist) || parent == path {
+			return 0, fmt.Errorf("free space of %s: %w", path, err)
+		}
+		path = parent
+	}
+}
+
+// Lock waits until no other goroutine or process holds path, and returns the
+// function that releases it. A process that dies releases its locks.
+func Lock(ctx context.Context, path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, Explain(err)
+	}
+	l := flock.New(path)
+	if _, err := l.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return nil, Explain(fmt.Errorf("lock %s: %w", path, err))
+	}
+	return func() { _ = l.Close() }, nil
+}
+
+// Key is the SHA-256, in hex, of the JSON form of parts, which must have one.
+func Key(parts ...any) string {
+	h := sha256.New()
+	if err := json.NewEncoder(h).Encode(parts); err != nil {
+		panic(fmt.Sprintf("store.Key: %v", err))
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}

@@ -1,0 +1,85 @@
+// Package tree holds a snapshot of files in memory, so that the host can read,
+// hash and patch a project without writing any of it to disk.
+package tree
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The three kinds of file that a tree records, as git does.
+const (
+	Regular    fs.FileMode = 0o644
+	Executable fs.FileMode = 0o755
+	Symlink                = fs.ModeSymlink | 0o777
+)
+
+// File is one entry of a Tree. For a Symlink, Data is the target.
+type File struct {
+	Data []byte
+	Mode fs.FileMode
+}
+
+// IsLink reports whether f is a symbolic link.
+func (f File) IsLink() bool { return f.Mode&fs.ModeSymlink != 0 }
+
+// Text returns a regular file holding s.
+func Text(s string) File { return File{Data: []byte(s), Mode: Regular} }
+
+// ModeOf reduces a file system's mode to Regular, Executable or Symlink.
+func ModeOf(m fs.FileMode) fs.FileMode {
+	switch {
+	case m&fs.ModeSymlink != 0:
+		return Symlink
+	case m&0o100 != 0:
+		return Executable
+	}
+	return Regular
+}
+
+// Tree maps clean, slash-separated relative paths to files. Directories are
+// implied. A tree that has been handed on is shared: clone it before changing it.
+type Tree map[string]File
+
+// Paths returns every path in byte order.
+func (t Tree) Paths() []string { return slices.Sorted(maps.Keys(t)) }
+
+// Has reports whether path is a file of the tree.
+func (t Tree) Has(path string) bool {
+	_, ok := t[path]
+	return ok
+}
+
+// Sub returns the files under dir, with paths relative to it.
+func (t Tree) Sub(dir string) Tree {
+	sub := Tree{}
+	for p, f := range t {
+		if rest, ok := strings.CutPrefix(p, dir+"/"); ok {
+			sub[rest] = f
+		}
+	}
+	return sub
+}
+
+// Mount adds the files of other under dir.
+func (t Tree) Mount(dir string, other Tree) {
+	for p, f := range other {
+		t[dir+"/"+p] = f
+	}
+}
+
+// Digest identifies the tree by its paths, modes and contents.
+func (t Tree) Digest() string {
+	h := sha256.New()
+	for _, p := range t.Paths() {
+		f := t[p]
+		h.Write(fmt.Appendf(nil, "%q %o %d\n", p, ModeOf(f.Mode), len(f.Data)))
+		h.Write(f.Data)
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
