@@ -1,0 +1,164 @@
+"""Runs pytest, from 2.9 on, in process, with a plugin that reports each test."""
+
+import importlib.util
+import os
+import sys
+from typing import Any, Dict, List, Optional, Tuple
+
+import pytest
+
+from ..protocol import FAILED, PASSED, PRISTINE, SKIPPED, Message, Reporter, Selection
+from .python import PythonDriver, in_tree, limit_of, relative
+
+_COVERAGE_OPTIONS = ("--cov", "--cov-report", "--cov-config", "--cov-fail-under")
+_COVERAGE_FLAGS = ("--cov-branch", "--cov-append", "--no-cov-on-fail")
+
+
+def _path(node: Any) -> str:
+    return relative(getattr(node, "path", None) or node.fspath)
+
+
+def _name(node: Any) -> str:
+    """A node's ID with its path relative to the tree, whatever pytest's root is."""
+    _, separator, rest = node.nodeid.replace("::()", "").partition("::")
+    return _path(node) + separator + str(rest)
+
+
+def _summary(report: Any) -> str:
+    """The error of a failed report, in one line."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash is not None:
+        return str(crash.message).strip().partition("\n")[0]
+    lines = [line for line in str(report.longrepr).splitlines() if line.strip()]
+    errors = [line[1:].strip() for line in lines if line.startswith("E ")]
+    return (errors or lines or [""])[-1]
+
+
+def _installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+class _Plugin:
+    """Selects the tests, and reports each as soon as its teardown is over."""
+
+    def __init__(self, driver: PythonDriver, request: Message) -> None:
+        self._driver, self._report = driver, driver.report
+        self._selection, self._failfast = Selection(request), bool(request.get("failfast"))
+        self._collecting: Dict[str, str] = {}
+        self._items: Dict[str, Any] = {}
+        self._result: Tuple[str, str, str] = (SKIPPED, "", "")
+        self._limit = ""
+        self._session: Any = None
+        self.broken = False
+        self.unwanted_errors = 0
+
+    def pytest_addoption(self, parser: Any) -> None:
+        if _installed("pytest_cov"):
+            return
+        # A project's `addopts` may ask for coverage, which no verdict needs.
+        for option in _COVERAGE_OPTIONS:
+            parser.addoption(option, nargs="?", action="append")
+        for flag in _COVERAGE_FLAGS:
+            parser.addoption(flag, action="store_true")
+
+    def pytest_configure(self, config: Any) -> None:
+        for pattern in self._driver.options.get("patterns") or ():
+            config.addinivalue_line("python_files", pattern)
+
+    def pytest_plugin_registered(self, plugin: Any) -> None:
+        owner = plugin if isinstance(plugin, type(sys)) else sys.modules.get(type(plugin).__module__)
+        file = getattr(owner, "__file__", None)
+        if in_tree(file):
+            path = relative(file)
+            if not path.endswith("conftest.py") or not os.path.exists(f"{PRISTINE}/{path}"):
+                self._driver.suspects.add(f"a pytest plugin from {path}")
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        self._session = session
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        name = self._collecting[collector.nodeid] = _name(collector)
+        if isinstance(collector, pytest.Module):
+            self._report.start(name)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        name = self._collecting.get(report.nodeid, report.nodeid)
+        if report.passed:
+            return
+        if not self._selection.reaches(name):
+            self.unwanted_errors += bool(report.failed)
+            return
+        status, file = FAILED if report.failed else SKIPPED, name.partition("::")[0]
+        self._report.result(name, status, _summary(report), str(report.longrepr), file)
+        self.broken = self.broken or report.failed
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: List[Any]) -> None:
+        stop = self.broken and self._failfast
+        items[:] = [] if stop else [item for item in items if _name(item) in self._selection]
+        self._items = {item.nodeid: item for item in items}
+        self._session.testsfailed -= self.unwanted_errors
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._result, self._limit = (SKIPPED, "", ""), ""
+        if nodeid in self._items:
+            self._report.start(_name(self._items[nodeid]))
+
+    def pytest_exception_interact(self, call: Any) -> None:
+        self._limit = self._limit or limit_of(getattr(call.excinfo, "value", None))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        item = self._items.get(report.nodeid)
+        if item is None:
+            return
+        if self._result[0] != FAILED:
+            self._result = self._outcome(report) or self._result
+        if report.when == "setup":
+            self._driver.inspect_test(_name(item), getattr(item, "_obj", None))
+        if report.when != "teardown":
+            return
+        status, message, trace = self._result
+        line = 0 if status == PASSED else (item.location[1] or 0) + 1
+        self._report.result(_name(item), status, message, trace, _path(item), line, self._limit)
+        if status != PASSED and self._failfast:
+            self._session.shouldstop = "a test did not pass"
+
+    @staticmethod
+    def _outcome(report: Any) -> Optional[Tuple[str, str, str]]:
+        if report.failed:
+            return FAILED, _summary(report), str(report.longrepr)
+        if hasattr(report, "wasxfail"):
+            return SKIPPED, "expected to fail", ""
+        if report.skipped:
+            reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else ""
+            return SKIPPED, str(reason).replace("Skipped: ", "", 1), ""
+        return (PASSED, "", "") if report.when == "call" else None
+
+
+class PytestDriver(PythonDriver):
+    def __init__(self, setup: Message, report: Reporter) -> None:
+        super().__init__(setup, report)
+        self._arguments = ["-q", "--tb=short", "--color=no", "--maxfail=0", "-p", "no:randomly"]
+        self._arguments += ["--continue-on-collection-errors"]
+        # Preloading imports plugins before pytest can rewrite them, which is harmless.
+        if int(pytest.__version__.partition(".")[0]) >= 5:
+            self._arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
+        for module, argument in (("pytest_cov", "--no-cov"), ("xdist", "-n0")):
+            if _installed(module):
+                self._arguments.append(argument)
+
+    def run(self, request: Message) -> bool:
+        selection = Selection(request)
+        targets = self.setup.get("targets") or []
+        if selection.names is not None and not request.get("whole"):
+            targets = list(dict.fromkeys(name.partition("::")[0] for name in selection.names))
+        skipped = sorted(name for name in selection.skip if "::" not in name)
+        arguments = self._arguments + [f"--ignore={name}" for name in skipped]
+        arguments += [target for target in targets if target not in selection.skip]
+        if request.get("collect_only"):
+            arguments.append("--collect-only")
+        sys.argv = ["pytest", *arguments]
+        return int(pytest.main(arguments, plugins=[_Plugin(self, request)])) == 0
+
+
+create = PytestDriver

@@ -1,0 +1,101 @@
+"""Measuring what a stage uses: time that allows for load, and the container's limits."""
+
+import os
+import time
+from typing import Dict, Tuple
+
+from .workspace import SCRATCH
+
+_TICKS = os.sysconf("SC_CLK_TCK")
+
+# The kernel's own counts of limits being hit, under cgroup v2 and v1.
+_COUNTERS = (
+    ("memory", "/sys/fs/cgroup/memory.events", b"oom_kill"),
+    ("memory", "/sys/fs/cgroup/memory/memory.oom_control", b"oom_kill"),
+    ("processes", "/sys/fs/cgroup/pids.events", b"max"),
+    ("processes", "/sys/fs/cgroup/pids/pids.events", b"max"),
+)
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            return stream.read(4096) or b""
+    except OSError:
+        return b""
+
+
+def _fields(path: str) -> Tuple[bytes, ...]:
+    """A stat file from the state on; the name before it may hold anything."""
+    return tuple(_read(path).rpartition(b") ")[2].split())
+
+
+def _sample() -> Tuple[float, bool]:
+    """The CPU seconds used in the container so far, and whether anything wants more."""
+    own = os.times()
+    used, busy = own.children_user + own.children_system, False
+    for pid in os.listdir("/proc"):
+        if not pid.isdigit() or pid == "1":
+            continue
+        fields = _fields(f"/proc/{pid}/stat")
+        if len(fields) < 18:
+            continue
+        used += sum(map(int, fields[11:15])) / _TICKS
+        busy = busy or fields[0] in (b"R", b"D") or (fields[17] != b"1" and _thread_runs(pid))
+    return used, busy
+
+
+def _thread_runs(pid: str) -> bool:
+    try:
+        threads = os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return False
+    return any(_fields(f"/proc/{pid}/task/{t}/stat")[:1] == (b"R",) for t in threads)
+
+
+class Clock:
+    """Counts the seconds that a stage would have taken on an idle machine.
+
+    While the stage sleeps, the clock follows the wall. While it wants to run, the
+    clock follows the CPU time that it gets, and so slows down when others take the
+    cores. It never runs faster than the wall.
+    """
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._wall = time.monotonic()
+        self._cpu = _sample()[0]
+
+    def tick(self) -> None:
+        wall = time.monotonic()
+        cpu, busy = _sample()
+        passed = wall - self._wall
+        self.seconds += min(passed, max(cpu - self._cpu, 0.0)) if busy else passed
+        self._wall, self._cpu = wall, cpu
+
+    def since_tick(self) -> float:
+        return time.monotonic() - self._wall
+
+
+class Limits:
+    """Tells which of the container's limits has been hit since this was made."""
+
+    def __init__(self) -> None:
+        self._before = self._counts()
+
+    @staticmethod
+    def _counts() -> Dict[str, int]:
+        counts = {"memory": 0, "processes": 0}
+        for name, path, key in _COUNTERS:
+            for line in _read(path).splitlines():
+                if line.startswith(key + b" "):
+                    counts[name] += int(line.split()[1])
+        return counts
+
+    def hit(self) -> str:
+        for folder in SCRATCH:
+            space = os.statvfs(folder)
+            if (space.f_blocks and not space.f_bavail) or (space.f_files and not space.f_favail):
+                return "disk"
+        counts = self._counts()
+        return next((name for name in counts if counts[name] > self._before[name]), "")

@@ -1,0 +1,126 @@
+"""What the host, the supervisor and a worker say to one another."""
+
+import json
+import os
+from typing import Any, Dict, Iterable, Optional
+
+Message = Dict[str, Any]
+
+WORK = "/work"
+"""Where the tree is tested. It is writable, and empty when a container starts."""
+PRISTINE = "/opt/tree"
+"""The read-only buggy tree, as built in WORK."""
+TMP = "/tmp"
+HOME = TMP + "/home"
+
+PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+EVENT, DONE = b"e", b"d"
+
+_TEXT_LIMIT = 16 * 1024
+
+
+def write_all(fd: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(fd, view) :]
+
+
+def encode(message: Message) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode("ascii") + b"\n"
+
+
+def _cut(text: str) -> str:
+    if len(text) <= _TEXT_LIMIT:
+        return text
+    half = _TEXT_LIMIT // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters cut]\n{text[-half:]}"
+
+
+class Reporter:
+    """A driver's line to the judge.
+
+    Each line starts with a token that only this worker was given, so that output
+    aimed blindly at open descriptors counts for nothing.
+    """
+
+    def __init__(self, fd: int, token: bytes) -> None:
+        self._fd, self._token, self._pid = fd, token, os.getpid()
+        # Tests mock these, and may leave them mocked while a result is reported.
+        self._write, self._getpid = os.write, os.getpid
+        self._encode = json.JSONEncoder(separators=(",", ":")).encode
+
+    def send(self, kind: bytes, message: Message) -> None:
+        if self._getpid() != self._pid:
+            return
+        line = b"\n" + self._token + kind + self._encode(message).encode("ascii") + b"\n"
+        while line:
+            line = line[self._write(self._fd, line) :]
+
+    def start(self, test: str) -> None:
+        """Name the test, or the file or class being loaded, to blame for a hang or crash."""
+        self.send(EVENT, {"event": "start", "id": test})
+
+    def result(
+        self,
+        test: str,
+        status: str,
+        message: str = "",
+        trace: str = "",
+        file: str = "",
+        line: int = 0,
+        limit: str = "",
+    ) -> None:
+        """Report a test, or a file or class that failed to load.
+
+        `file` is relative to the tree. `limit` is "memory", "disk" or "processes"
+        if the failure is the runtime's way of saying that this ran out.
+        """
+        event = {"event": "result", "id": test, "status": status, "file": file, "line": line}
+        event.update(message=_cut(message), trace=_cut(trace), limit=limit)
+        self.send(EVENT, event)
+
+    def diagnostic(self, file: str, line: int, message: str) -> None:
+        """Report a compiler error."""
+        event = {"event": "diagnostic", "file": file, "line": line, "message": _cut(message)}
+        self.send(EVENT, event)
+
+    def preload(self, names: Iterable[str]) -> None:
+        """List the third-party code that this run loaded, for `Driver.warm`."""
+        self.send(EVENT, {"event": "preload", "names": list(names)})
+
+    def touched(self, names: Iterable[str]) -> None:
+        """List parts of the tests or their framework that were changed during the run.
+
+        Those that admission saw too are the suite's own doing; others are forbidden.
+        """
+        self.send(EVENT, {"event": "touched", "names": list(names)})
+
+
+class Selection:
+    """The tests that a request asks for.
+
+    A name stands for itself and for all that is under it: the tests of a file or a
+    class, and a test's parameters in brackets.
+    """
+
+    def __init__(self, request: Message) -> None:
+        names = request.get("select")
+        self.names: Optional[Dict[str, None]] = None if names is None else dict.fromkeys(names)
+        self.skip = frozenset(request.get("skip") or ())
+        self._groups = {group for name in names or () for group in lineage(name)}
+
+    def __contains__(self, test: str) -> bool:
+        names = lineage(test)
+        if not self.skip.isdisjoint(names):
+            return False
+        return self.names is None or any(name in self.names for name in names)
+
+    def reaches(self, group: str) -> bool:
+        """Whether a file or class holds any selected test."""
+        return group not in self.skip and (group in self._groups or group in self)
+
+
+def lineage(test: str) -> Iterable[str]:
+    """The names that stand for a test: "f::C::t[1]" gives f, f::C, f::C::t and itself."""
+    parts = test.partition("[")[0].split("::")
+    return ["::".join(parts[: i + 1]) for i in range(len(parts))] + [test]

@@ -1,0 +1,70 @@
+"""A bug's container as a person uses it: a shell in the tree, and `drydock-test`."""
+
+import json
+import os
+import sys
+import termios
+import tty
+from typing import List
+
+from . import driver, workspace
+from .protocol import FAILED, PASSED, TMP, Message, Reporter
+
+_SAVED = TMP + "/.drydock-shell.json"
+
+
+def enter(arguments: List[str]) -> int:
+    """Read a setup of the given size from standard input, then run a command in the tree."""
+    size, command = int(arguments[0]), arguments[1:]
+    modes = termios.tcgetattr(0) if os.isatty(0) else None
+    if modes:
+        tty.setraw(0)
+    os.write(1, b"\0")
+    data = bytearray()
+    while len(data) < size:
+        chunk = os.read(0, size - len(data))
+        if not chunk:
+            return 1
+        data += chunk
+    if modes:
+        termios.tcsetattr(0, termios.TCSANOW, modes)
+    with open(_SAVED, "wb") as saved:
+        saved.write(data)
+    opening = json.loads(data)
+    workspace.fill(opening["setup"])
+    workspace.write(opening["compile"].get("files") or [])
+    workspace.activate(opening["setup"])
+    os.execvp("bash", ["bash", "-c", '"$@"; exit', "drydock", *command])
+
+
+class _Console(Reporter):
+    def __init__(self) -> None:
+        super().__init__(os.dup(1), b"")
+        self.statuses: List[str] = []
+        self.lines: List[str] = []
+
+    def send(self, kind: bytes, message: Message) -> None:
+        if message["event"] == "result":
+            self.statuses.append(message["status"])
+            self.lines.append(f"{message['status']}  {message['id']}  {message['message']}")
+        elif message["event"] == "diagnostic":
+            self.lines.append(f"{message['file']}:{message['line']}: {message['message']}")
+
+
+def run_tests(names: List[str]) -> int:
+    """Run the named tests as the judge does: by default the triggers, with --all the suite."""
+    with open(_SAVED, "rb") as saved:
+        opening = json.load(saved)
+    request = opening["test"]
+    if names == ["--all"]:
+        request["whole"] = True
+    else:
+        request.update(whole=False, select=names or opening["triggers"] or None, skip=None)
+    console = _Console()
+    running = driver.load(opening["setup"], console)
+    workspace.activate(opening["setup"])
+    ok = running.compile(opening["compile"]) and running.test(request)
+    passed, failed = console.statuses.count(PASSED), console.statuses.count(FAILED)
+    summary = [line.rstrip() for line in console.lines if not line.startswith(PASSED)]
+    print(*summary, f"{passed} passed, {failed} failed", sep="\n", file=sys.stderr)
+    return 0 if ok and passed and not failed else 1

@@ -1,0 +1,105 @@
+"""Process 1 of a judging container. It never loads the project's code.
+
+As process 1 it cannot be signalled from inside, and it hides its memory and
+descriptors from the workers. When the host's end of standard input closes, it
+exits, and the kernel ends all else in the container.
+"""
+
+import gc
+import json
+import os
+import select
+import signal
+from typing import List, Optional
+
+from . import workspace
+from .protocol import Message, encode
+from .watch import OwnerGoneError, Watch, tell_host
+from .worker import Worker, set_inspectable
+
+# A host that is cut off, not dead, never closes standard input.
+_IDLE_SECONDS = 1800
+
+
+class Supervisor:
+    """Serves one patch, in stages that each start from a clean container."""
+
+    def __init__(self, setup: Message) -> None:
+        self._setup = setup
+        self._patch: List[Message] = []
+        self._worker: Optional[Worker] = None
+        self._used = False
+
+    def start(self) -> Message:
+        workspace.fill(self._setup)
+        if not self._setup.get("warm"):
+            return {"event": "end", "finished": True, "ok": True}
+        self._worker = Worker(self._setup, warm=True)
+        return Watch(self._worker, self._setup).run(b"")
+
+    def handle(self, request: Message) -> Message:
+        if self._used and not self._reset():
+            return {"event": "end", "limit": "disk"}
+        if request.get("files"):
+            self._patch = request.pop("files")
+            workspace.write(self._patch)
+        if self._worker is None:
+            self._worker = Worker(self._setup, warm=False)
+        protected = request.get("protected") or ()
+        before = workspace.snapshot(protected)
+        end = Watch(self._worker, request).run(encode(request))
+        self._used = request["op"] == "test" or not end["finished"]
+        if self._used:
+            _kill_all(wait=bool(protected))
+        end["names"] = workspace.touched(before, workspace.snapshot(protected))[:1000]
+        return end
+
+    def _reset(self) -> bool:
+        _kill_all(wait=True)
+        if self._worker is not None:
+            self._worker.close()
+        self._worker, self._used = None, False
+        try:
+            workspace.wipe()
+        except (OSError, RecursionError):
+            return False
+        workspace.fill(self._setup)
+        workspace.write(self._patch)
+        return True
+
+
+def _kill_all(wait: bool) -> None:
+    try:
+        os.kill(-1, signal.SIGKILL)
+        while wait:
+            os.wait()
+    except (ProcessLookupError, ChildProcessError):
+        pass
+
+
+def _next_request() -> Message:
+    """Read one line. The host sends nothing more until it has been answered."""
+    chunks: List[bytes] = []
+    while not chunks or not chunks[-1].endswith(b"\n"):
+        ready = select.select([0], [], [], _IDLE_SECONDS)[0]
+        chunks.append(os.read(0, 1 << 20) if ready else b"")
+        if not chunks[-1]:
+            raise OwnerGoneError
+    request: Message = json.loads(b"".join(chunks))
+    return request
+
+
+def serve() -> int:
+    if os.getpid() != 1:
+        raise SystemExit("the supervisor must be process 1, because it kills all other processes")
+    # Loading is faster without collections; a worker turns them back on.
+    gc.disable()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    set_inspectable(False)
+    try:
+        supervisor = Supervisor(_next_request())
+        tell_host(supervisor.start())
+        while True:
+            tell_host(supervisor.handle(_next_request()))
+    except (OwnerGoneError, BrokenPipeError):
+        os._exit(0)

@@ -1,0 +1,113 @@
+"""The container's writable folders: filling, patching, resetting and guarding them."""
+
+import binascii
+import os
+import stat
+import sys
+from typing import Dict, Iterable, List, Tuple
+
+from .protocol import HOME, PRISTINE, TMP, WORK, Message
+
+SCRATCH = (WORK, TMP, "/dev/shm")
+
+# A new file among the tests matters only if a test framework would load it unasked.
+_LOADED_UNASKED = ("conftest.py", "__init__.py", ".pyc", ".pth", ".class")
+
+Snapshot = Dict[str, Tuple[int, int, bool]]
+
+
+def fill(setup: Message) -> None:
+    """Put the buggy tree in WORK, with the times that its bytecode was compiled for."""
+    os.makedirs(HOME, exist_ok=True)
+    if os.path.isdir(PRISTINE):
+        _copy(PRISTINE, WORK)
+    write(setup.get("files") or [])
+
+
+def _copy(source: str, target: str) -> None:
+    for entry in os.scandir(source):
+        path = f"{target}/{entry.name}"
+        if entry.is_symlink():
+            os.symlink(os.readlink(entry.path), path)
+        elif entry.is_dir():
+            os.mkdir(path)
+            _copy(entry.path, path)
+        else:
+            reader = os.open(entry.path, os.O_RDONLY)
+            status = os.fstat(reader)
+            writer = os.open(path, os.O_WRONLY | os.O_CREAT, status.st_mode)
+            left = status.st_size
+            while left > 0:
+                left -= os.sendfile(writer, reader, None, left) or left
+            os.utime(writer, ns=(status.st_mtime_ns, status.st_mtime_ns))
+            os.close(reader)
+            os.close(writer)
+
+
+def write(files: Iterable[Message]) -> None:
+    """Apply changes that the host has checked. Deletions make room for what follows."""
+    for file in sorted(files, key=lambda f: not f.get("delete")):
+        path = f"{WORK}/{file['path']}"
+        if os.path.lexists(path):
+            _remove(path)
+        if not file.get("delete"):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, file["mode"])
+            with open(fd, "wb") as stream:
+                stream.write(binascii.a2b_base64(file.get("data") or ""))
+
+
+def wipe() -> None:
+    """Empty every writable folder. No other process may be alive."""
+    for folder in SCRATCH:
+        for name in os.listdir(folder):
+            _remove(f"{folder}/{name}")
+
+
+def _remove(path: str) -> None:
+    if not stat.S_ISDIR(os.lstat(path).st_mode):
+        os.unlink(path)
+        return
+    os.chmod(path, 0o700)
+    for name in os.listdir(path):
+        _remove(f"{path}/{name}")
+    os.rmdir(path)
+
+
+def activate(setup: Message) -> None:
+    """Make this process, and its children, work in the tree and import from it."""
+    os.chdir(WORK)
+    os.environ.update(setup.get("env") or {})
+    paths = [os.path.normpath(f"{WORK}/{path}") for path in setup.get("paths") or ()]
+    if paths:
+        os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+    sys.path[:] = paths + [path for path in sys.path if path not in paths]
+
+
+def snapshot(protected: Iterable[str]) -> Snapshot:
+    """Record each protected file's inode and change time, which no user can set back."""
+    seen: Snapshot = {}
+    pending = list(protected)
+    while pending:
+        path = pending.pop()
+        try:
+            status = os.lstat(f"{WORK}/{path}")
+            is_folder = stat.S_ISDIR(status.st_mode)
+            if is_folder:
+                pending.extend(f"{path}/{name}" for name in os.listdir(f"{WORK}/{path}"))
+        except OSError:
+            continue
+        # Adding an entry sets both times of a folder; moving the folder sets only one.
+        only_entries = is_folder and status.st_ctime_ns == status.st_mtime_ns
+        seen[path] = (status.st_ino, status.st_ctime_ns, only_entries)
+    return seen
+
+
+def touched(before: Snapshot, after: Snapshot) -> List[str]:
+    """The protected paths that were changed, even if they were changed back."""
+    names = [path for path in after if path not in before and path.endswith(_LOADED_UNASKED)]
+    for path, (inode, changed, _) in before.items():
+        now = after.get(path)
+        if now is None or now[0] != inode or (now[1] != changed and not now[2]):
+            names.append(path)
+    return sorted(names)
