@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Runs every linter, and fails at the end if any of them did.
+source "$(dirname "$0")/lib.sh"
+
+failed=()
+check() {
+	say "${1##*/} ${*:2}"
+	"$@" || failed+=("${1##*/}")
+}
+
+check .tools/bin/ruff check .
+check .tools/bin/mypy --strict dockerfiles/runner
+# The runner must work on Python 3.6, which ruff and mypy can no longer target.
+check .tools/bin/vermin --target=3.6- --eval-annotations --violations --no-tips dockerfiles/runner
+check go vet -tags integration,soak ./...
+check .tools/bin/golangci-lint run ./...
+
+((${#failed[@]} == 0)) || die "lint failed: ${failed[*]}"
