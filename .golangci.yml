@@ -28,11 +28,11 @@ linters:
           deny:
             - {pkg: drydock/cmd, desc: nothing imports a command}
         test-helpers:
-          files: ["!$test", "!**/e2e/**"]
+          files: ["!$test", "!${config-path}/e2e/**"]
           deny:
             - {pkg: drydock/internal/llmtest, desc: it is for tests only}
         campaign-row:
-          files: ["**/internal/{campaign,report,config,predictions,progress}/**", "!$test"]
+          files: ["${config-path}/internal/{campaign,report,config,predictions,progress}/**", "!$test"]
           deny:
             - {pkg: drydock/internal/campaign, desc: &layer "a package imports only its parent and the rows below it"}
             - {pkg: drydock/internal/report, desc: *layer}
@@ -40,7 +40,7 @@ linters:
             - {pkg: drydock/internal/predictions, desc: *layer}
             - {pkg: drydock/internal/progress, desc: *layer}
         strategies:
-          files: ["**/agents/*.go", "**/agents/{relrepair,mutate}/**", "!$test"]
+          files: ["${config-path}/agents/*.go", "${config-path}/agents/{relrepair,mutate}/**", "!$test"]
           list-mode: lax
           allow: [drydock/agents$, drydock/agents/llm$, drydock/bench$, drydock/sandbox/judge$,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/tree,
@@ -49,7 +49,7 @@ linters:
             - {pkg: drydock/, desc: "a strategy sees a bug, a model and a judge, and nothing of engines or datasets"}
             - {pkg: github.com/docker/docker, desc: a strategy never sees Docker}
         images:
-          files: ["**/images/**", "!$test"]
+          files: ["${config-path}/images/**", "!$test"]
           list-mode: lax
           allow: [drydock/images, drydock/sandbox, drydock/bench, drydock/agents/llm,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/gitcache, drydock/internal/runs, drydock/dockerfiles,
@@ -57,41 +57,41 @@ linters:
           deny: &others
             - {pkg: drydock/, desc: *layer}
         judge:
-          files: ["**/sandbox/judge/**", "!$test"]
+          files: ["${config-path}/sandbox/judge/**", "!$test"]
           list-mode: lax
           allow: [drydock/sandbox, drydock/bench, drydock/agents/llm,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/gitcache, drydock/internal/runs, drydock/dockerfiles,
                   drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
           deny: *others
         sandbox:
-          files: ["**/sandbox/*.go", "**/sandbox/docker/**", "!$test"]
+          files: ["${config-path}/sandbox/*.go", "${config-path}/sandbox/docker/**", "!$test"]
           list-mode: lax
           allow: [drydock/sandbox$,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/gitcache, drydock/internal/runs, drydock/dockerfiles,
                   drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
           deny: *others
         llm:
-          files: ["**/agents/llm/**", "!$test"]
+          files: ["${config-path}/agents/llm/**", "!$test"]
           list-mode: lax
           allow: &leaves [drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
           deny: *others
         bench:
-          files: ["**/bench/**", "!$test"]
+          files: ["${config-path}/bench/**", "!$test"]
           list-mode: lax
           allow: [drydock/bench,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/gitcache, drydock/internal/runs, drydock/dockerfiles,
                   drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
           deny: *others
         foundations:
-          files: ["**/internal/{code,patch,gitcache,runs}/**", "**/dockerfiles/**", "!$test"]
+          files: ["${config-path}/internal/{code,patch,gitcache,runs}/**", "${config-path}/dockerfiles/**", "!$test"]
           list-mode: lax
           allow: *leaves
           deny: *others
         leaves:
-          files: ["**/internal/{tree,store,clean,lang}/**", "!$test"]
+          files: ["${config-path}/internal/{tree,store,clean,lang}/**", "!$test"]
           deny: *others
         tree-sitter:
-          files: ["!**/internal/code/**"]
+          files: ["!${config-path}/internal/code/**"]
           deny:
             - {pkg: github.com/smacker/go-tree-sitter, desc: it stays behind internal/code}
 

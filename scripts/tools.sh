@@ -2,17 +2,18 @@
 # Puts the linters, at fixed versions, in .tools/bin.
 source "$(dirname "$0")/lib.sh"
 
-golangci=2.12.2 ruff=0.16.9 mypy=2.3.0 vermin=1.6.0
-dir=$cache/lint-$golangci-$ruff-$mypy-$vermin
+golangci=2.12.2 ruff=0.16.9 mypy=2.3.0 vermin=1.9.2
+pytest=8.4.2 # for its type annotations
+dir=$cache/lint-$golangci-$ruff-$mypy-$vermin-$pytest
 
 install() {
 	if have micromamba; then
 		conda_env "$dir" "golangci-lint=$golangci" "ruff=$ruff" "mypy=$mypy" pip &&
-			quietly vermin "$dir/bin/python" -m pip install "vermin==$vermin"
+			quietly pip "$dir/bin/python" -m pip install "vermin==$vermin" "pytest==$pytest"
 	else
 		say "Installing ruff, mypy and vermin with pip, and golangci-lint with go install"
 		quietly venv python3 -m venv "$dir" &&
-			quietly pip "$dir/bin/python" -m pip install "ruff==$ruff" "mypy==$mypy" "vermin==$vermin" &&
+			quietly pip "$dir/bin/python" -m pip install "ruff==$ruff" "mypy==$mypy" "vermin==$vermin" "pytest==$pytest" &&
 			quietly golangci-lint env GOBIN="$dir/bin" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci"
 	fi
 }

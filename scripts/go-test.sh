@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Usage: go-test.sh unit | integration
+#
+# Runs one half of the Go tests. The integration half is the tests that only the
+# build tag brings in, and needs an engine and scripts/with-ollama.sh. Where CI is
+# set, a skipped test is a failure.
+source "$(dirname "$0")/lib.sh"
+
+test_files() {
+	go list "$@" -f '{{range .TestGoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{range .XTestGoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}' ./... |
+		grep . | sort
+}
+
+case ${1:-} in
+unit) args=(-race -timeout 10m ./...) ;;
+integration)
+	names=() packages=()
+	while read -r file; do
+		packages+=("${file%/*}")
+		while read -r name; do names+=("$name"); done < <(sed -En 's/^func ((Test|Fuzz|Example)[[:alnum:]_]*)\(.*/\1/p' "$file")
+	done < <(comm -13 <(test_files) <(test_files -tags integration))
+	((${#names[@]})) || die "found no integration tests"
+	args=(-tags integration -timeout 30m -run "^($(IFS='|' && echo "${names[*]}"))\$" "${packages[@]}")
+	;;
+*) die "usage: $0 unit | integration" ;;
+esac
+
+log=.tools/log/$1-tests.log
+say "Running the $1 tests; their whole output goes to $log"
+# Only -v shows skipped tests. The linter has run vet already.
+if ! go test -v -vet=off -count=1 "${args[@]}" 2>&1 | tee "$log" | { grep --line-buffered -E '^(ok|FAIL)[[:space:]]' || true; }; then
+	grep -Ev '^[[:space:]]*(=== (RUN|PAUSE|CONT)|--- PASS|PASS$|ok[[:space:]]|\?)' "$log" >&2
+	die "the $1 tests failed"
+fi
+if grep -E '^[[:space:]]*--- SKIP' "$log" >&2 && [[ -n ${CI:-} ]]; then
+	die "tests were skipped, which CI does not allow"
+fi
