@@ -107,7 +107,7 @@ func (c *Cache) mirrors(url string) (own, others []*Repo) {
 // hand. If they cannot be had, the error is an ErrMissing that names the next step.
 func (c *Cache) Open(ctx context.Context, url string, revs ...string) (*Repo, error) {
 	r, err := c.Find(ctx, url, revs...)
-	if !errors.Is(err, ErrMissing) {
+	if !errors.Is(err, ErrMissing) || ctx.Value(offlineKey{}) != nil {
 		return r, err
 	}
 	r, cause := c.download(ctx, url, revs)
@@ -258,4 +258,11 @@ func create(dir string, fill func(tmp string) error) error {
 		}
 	}
 	return os.Rename(tmp, dir)
+}
+
+type offlineKey struct{}
+
+// Offline returns a context under which Open is no more than Find.
+func Offline(ctx context.Context) context.Context {
+	return context.WithValue(ctx, offlineKey{}, true)
 }

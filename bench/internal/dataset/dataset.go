@@ -4,6 +4,9 @@ package dataset
 
 import (
 	"context"
+	"os"
+	"slices"
+	"strconv"
 
 	"drydock/bench"
 	"drydock/internal/gitcache"
@@ -46,4 +49,18 @@ type Entry struct {
 	Aliases []string
 	// Fetch downloads what Bug.Recipe would, for offline work. It may be nil.
 	Fetch func(ctx context.Context) error
+}
+
+// Numbered returns, in order, the entries of dir whose names are numbers. A folder
+// that cannot be read has none.
+func Numbered(dir string) []int {
+	entries, _ := os.ReadDir(dir)
+	var numbers []int
+	for _, e := range entries {
+		if n, err := strconv.Atoi(e.Name()); err == nil && n >= 0 && strconv.Itoa(n) == e.Name() {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
 }

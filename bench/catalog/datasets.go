@@ -1,0 +1,43 @@
+package catalog
+
+import (
+	"context"
+	"regexp"
+
+	"drydock/bench/bugsinpy"
+	"drydock/bench/internal/dataset"
+)
+
+// kind describes one dataset.
+type kind struct {
+	// name starts the IDs of its bugs, and title is how its makers spell it.
+	name, title string
+	// url and revision are what `drydock fetch` clones. The revision is a full hash;
+	// without one, the default branch is taken.
+	url, revision string
+	// marker is a glob that matches in its folder and in that of no other dataset.
+	marker string
+	// A selector may leave the dataset's name out if it starts with one of projects,
+	// or with a word that short matches in lower case. These let "black:1" be told
+	// from "Lang-1" before either dataset is at hand.
+	projects []string
+	short    *regexp.Regexp
+	// parts are its further keys in Options.Data.
+	parts []string
+	load  func(ctx context.Context, src dataset.Source, opts *Options) (*dataset.Listing, error)
+}
+
+var kinds = []kind{
+	{
+		name: "bugsinpy", title: "BugsInPy",
+		url: "https://github.com/soarsmu/BugsInPy", revision: "11c5f1eea954a42132cfd06bf257766a7963e0fd",
+		marker: "projects/*/project.info",
+		projects: []string{
+			"ansible", "black", "cookiecutter", "fastapi", "httpie", "keras", "luigi", "matplotlib", "pandas",
+			"PySnooper", "sanic", "scrapy", "spacy", "thefuck", "tornado", "tqdm", "youtube-dl",
+		},
+		load: func(_ context.Context, src dataset.Source, _ *Options) (*dataset.Listing, error) {
+			return bugsinpy.Load(src)
+		},
+	},
+}

@@ -1,0 +1,63 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"drydock/bench/internal/dataset"
+	"drydock/bench/project"
+	"drydock/internal/gitcache"
+)
+
+const projectPrefix = "project:"
+
+// knownProject returns the project already selected that name spells, with or
+// without its prefix, or nil.
+func (c *Catalog) knownProject(name string) *item {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	name = strings.ToLower(name)
+	for _, id := range []string{name, projectPrefix + name, strings.Replace(name, "_", ":", 1), strings.Replace(name, "-", ":", 1)} {
+		if it := c.projects[id]; it != nil {
+			return it
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) project(ctx context.Context, s selector) (*item, error) {
+	if s.path == "" {
+		if it := c.knownProject(s.text); it != nil {
+			return it, nil
+		}
+		return nil, usagef("%s is how results name a project; select it by the path of its folder", s.text)
+	}
+	if k := kindAt(s.path); k != nil {
+		return nil, usagef("%s holds the dataset %s, not a project; write `%s --data %[1]s`", s.text, k.title, k.name)
+	}
+	bug, err := project.Load(ctx, s.path, c.repos)
+	if errors.Is(err, gitcache.ErrMissing) {
+		return nil, err
+	}
+	if err != nil {
+		return nil, &UsageError{err}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id := strings.ToLower(bug.ID)
+	if it := c.projects[id]; it != nil {
+		if it.Bug.Dir != bug.Dir {
+			return nil, usagef("%s and %s are both %s, and their results would overwrite each other; "+
+				`give one of them name = "..." in its bug.toml`, it.Bug.Dir, bug.Dir, bug.ID)
+		}
+		return it, nil
+	}
+	for key, o := range c.opts.Overrides {
+		if strings.EqualFold(key, id) {
+			o.wrap(bug)
+		}
+	}
+	c.projects[id] = &item{Entry: dataset.Entry{Bug: bug}, key: fold(id)}
+	return c.projects[id], nil
+}

@@ -1,0 +1,119 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"drydock/internal/patch"
+)
+
+// Suspects returns where the fault is: the locations that the user gave, or else
+// the lines that the reference fix changes in existing source files. With neither
+// there are none.
+func (r *Recipe) Suspects() (locs []Location, fromFix bool, err error) {
+	if len(r.Locations) > 0 || len(r.Fix) == 0 {
+		return r.Locations, false, nil
+	}
+	spans, err := r.fixSpans()
+	if err != nil {
+		return nil, false, err
+	}
+	for _, s := range spans {
+		if r.Tree.Has(s.Path) && isSource(s.Path) {
+			locs = append(locs, Location{File: s.Path, Start: s.Start, End: s.End, Insert: s.Insert})
+		}
+	}
+	return locs, len(locs) > 0, nil
+}
+
+func isSource(p string) bool { return path.Ext(p) == ".py" || path.Ext(p) == ".java" }
+
+// fixSpans returns the runs of lines that the fix changes outside the tests. They
+// come from applying it, as the numbers in a diff may be off.
+func (r *Recipe) fixSpans() ([]patch.Span, error) {
+	fix, err := patch.Parse(r.Fix)
+	if err != nil {
+		return nil, fmt.Errorf("read the reference fix: %w", err)
+	}
+	changes, _, err := fix.Apply(r.Tree)
+	if err != nil {
+		return nil, fmt.Errorf("the reference fix does not apply: %w", err)
+	}
+	return outsideTests(patch.Spans(changes), r.Tests.Roots), nil
+}
+
+var testPath = regexp.MustCompile(`(^|/)(src/test/.*|tests?_[^/]*\.py|[^/]*_tests?\.py|conftest\.py)$`)
+
+// outsideTests drops the spans in tests, unless the fix has no others.
+func outsideTests(spans []patch.Span, roots []string) []patch.Span {
+	kept := slices.DeleteFunc(slices.Clone(spans), func(s patch.Span) bool {
+		return testPath.MatchString(s.Path) ||
+			slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(s.Path, root+"/") })
+	})
+	if len(kept) == 0 {
+		return spans
+	}
+	return kept
+}
+
+// Size measures the reference fix, methods included. Changed code outside any
+// method counts as one for each block of it, and so does a new or non-source file.
+func (r *Recipe) Size() (Size, error) {
+	if len(r.Fix) == 0 {
+		return Size{}, errors.New("there is no reference fix")
+	}
+	spans, err := r.fixSpans()
+	if err != nil {
+		return Size{}, err
+	}
+	size := measure(spans)
+	//METHODS
+	return size, nil
+}
+
+// SizeOf measures a diff from its text alone, so Methods is 0.
+func SizeOf(diff []byte) (Size, error) {
+	p, err := patch.Parse(diff)
+	if err != nil {
+		return Size{}, fmt.Errorf("read the reference fix: %w", err)
+	}
+	return measure(outsideTests(p.Spans(), nil)), nil
+}
+
+// measure takes each contiguous run of changed lines as a hunk, and a replaced line as one line.
+func measure(spans []patch.Span) Size {
+	size, files := Size{Hunks: len(spans)}, map[string]bool{}
+	for _, s := range spans {
+		files[s.Path] = true
+		size.Lines += max(s.Removed, s.Added)
+	}
+	size.Files = len(files)
+	return size
+}
+
+// Classes returns every class that the fix is in, narrowest first: SL (a single
+// line), SH (a single hunk), SM or MM (one method or several), SF or MF (one file
+// or several). SM and MM are both absent while the count of methods is in doubt.
+func (s Size) Classes() []string {
+	var classes []string
+	for _, c := range []struct {
+		name string
+		fits bool
+	}{
+		{"SL", s.Hunks == 1 && s.Lines == 1},
+		{"SH", s.Hunks == 1},
+		{"SM", s.Methods == 1 || s.Methods == 0 && s.Hunks == 1 && s.Lines == 1},
+		{"MM", s.Methods > 1 || s.Files > 1},
+		{"SF", s.Files == 1},
+		{"MF", s.Files > 1},
+	} {
+		if c.fits {
+			classes = append(classes, c.name)
+		}
+	}
+	return classes
+}
