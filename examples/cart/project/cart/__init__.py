@@ -1,0 +1,1 @@
+"""Prices for a shopping cart, in cents."""

@@ -1,0 +1,1 @@
+"""Accounts that remember their entries."""
