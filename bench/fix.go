@@ -3,12 +3,13 @@ package bench
 import (
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"drydock/internal/code"
 	"drydock/internal/patch"
+	"drydock/internal/tree"
 )
 
 // Suspects returns where the fault is: the locations that the user gave, or else
@@ -23,14 +24,12 @@ func (r *Recipe) Suspects() (locs []Location, fromFix bool, err error) {
 		return nil, false, err
 	}
 	for _, s := range spans {
-		if r.Tree.Has(s.Path) && isSource(s.Path) {
+		if r.Tree.Has(s.Path) && code.LanguageOf(s.Path) != "" {
 			locs = append(locs, Location{File: s.Path, Start: s.Start, End: s.End, Insert: s.Insert})
 		}
 	}
 	return locs, len(locs) > 0, nil
 }
-
-func isSource(p string) bool { return path.Ext(p) == ".py" || path.Ext(p) == ".java" }
 
 // fixSpans returns the runs of lines that the fix changes outside the tests. They
 // come from applying it, as the numbers in a diff may be off.
@@ -71,8 +70,33 @@ func (r *Recipe) Size() (Size, error) {
 		return Size{}, err
 	}
 	size := measure(spans)
-	//METHODS
+	size.Methods = countMethods(r.Tree, spans)
 	return size, nil
+}
+
+func countMethods(t tree.Tree, spans []patch.Span) int {
+	var units []code.Unit
+	parsed, others := map[string]*code.File{}, 0
+	for _, s := range spans {
+		f, seen := parsed[s.Path]
+		if !seen {
+			if t.Has(s.Path) {
+				f, _ = code.Parse(s.Path, t[s.Path].Data)
+			}
+			if parsed[s.Path] = f; f == nil {
+				others++
+			}
+		}
+		if f == nil {
+			continue
+		}
+		at := f.UnitAt(s.Start, s.End, s.Insert)
+		if s.Insert { // Of the units that could take the new code, one does.
+			at = at[:min(len(at), 1)]
+		}
+		units = append(units, at...)
+	}
+	return max(others+len(code.Merge(units)), len(parsed))
 }
 
 // SizeOf measures a diff from its text alone, so Methods is 0.

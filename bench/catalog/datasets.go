@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"drydock/bench/bugsinpy"
+	"drydock/bench/condefects"
 	"drydock/bench/internal/dataset"
 )
 
@@ -38,6 +39,16 @@ var kinds = []kind{
 		},
 		load: func(_ context.Context, src dataset.Source, _ *Options) (*dataset.Listing, error) {
 			return bugsinpy.Load(src)
+		},
+	},
+	{
+		name: "condefects", title: "ConDefects",
+		url: "https://github.com/appmlk/ConDefects", revision: "43f0834a82c5e3bc4516c079fe7765f63b1a15cd",
+		marker: "Code/a[brg]c[0-9]*",
+		short:  regexp.MustCompile(`^a[brg]c\d+$`),
+		parts:  []string{condefects.TestsKey},
+		load: func(_ context.Context, src dataset.Source, opts *Options) (*dataset.Listing, error) {
+			return condefects.Load(src, opts.CaseTimeout, opts.Tolerance)
 		},
 	},
 }
