@@ -1,0 +1,115 @@
+package agents
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"drydock/bench"
+	"drydock/internal/code"
+	"drydock/internal/patch"
+	"drydock/internal/tree"
+	"drydock/sandbox/judge"
+)
+
+// Source is a task's code, parsed as it is needed. It is not safe for concurrent use.
+type Source struct {
+	task  Task
+	files map[string]*code.File
+}
+
+// Source gives access to the task's code.
+func (t Task) Source() *Source { return &Source{task: t, files: map[string]*code.File{}} }
+
+func (s *Source) file(path string) (*code.File, error) {
+	if f, ok := s.files[path]; ok {
+		return f, nil
+	}
+	raw, ok := s.task.Tree[path]
+	if !ok || raw.IsLink() {
+		return nil, fmt.Errorf("%s is not a file of the buggy tree", path)
+	}
+	f, err := code.Parse(path, raw.Data)
+	if err == nil {
+		s.files[path] = f
+	}
+	return f, err
+}
+
+// Units returns the functions and blocks that cover the locations, in order, and a
+// line for each location that none can cover.
+func (s *Source) Units(locations []bench.Location) (units []code.Unit, missed []string) {
+	for _, loc := range locations {
+		f, err := s.file(loc.File)
+		if err != nil {
+			missed = append(missed, err.Error())
+			continue
+		}
+		found := f.UnitAt(loc.Start, loc.End, loc.Insert)
+		if len(found) == 0 {
+			missed = append(missed, fmt.Sprintf("%s has no line %d", loc.File, loc.Start))
+		}
+		units = append(units, found...)
+	}
+	return code.Merge(units), slices.Compact(missed)
+}
+
+// Test returns the function that a failing test is. For a file that failed as a
+// whole, it returns the code at which that happened.
+func (s *Source) Test(failure judge.Failure) (code.Unit, bool) {
+	files := []string{failure.File}
+	if d, ok := dialects[s.task.Language]; ok {
+		files = append(files, d.fileOfTest(s.task.Tree, failure.Test))
+	}
+	// An inherited test is in none of those files, but its stack passes through it.
+	frames := slices.DeleteFunc(s.task.frames(failure.Trace), func(l bench.Location) bool { return !s.isTest(l.File) })
+	slices.Reverse(frames)
+	for _, frame := range frames {
+		files = append(files, frame.File)
+	}
+	for _, path := range files {
+		if f, err := s.file(path); err == nil {
+			if u, ok := f.Find(failure.Test); ok {
+				return u, true
+			}
+		}
+	}
+	if units, _ := s.Units(frames[:min(len(frames), 1)]); len(units) > 0 {
+		return units[0], true
+	}
+	return code.Unit{}, false
+}
+
+func (s *Source) isTest(path string) bool {
+	d, ok := dialects[s.task.Language]
+	return ok && d.testFile.MatchString(path) || slices.ContainsFunc(s.task.Failures, func(f judge.Failure) bool { return f.File == path })
+}
+
+// Diff reads replacements for the units out of a model's reply and returns the
+// change that they make, which is empty if the reply only repeats the code. An error
+// is a fault of the reply.
+func (s *Source) Diff(reply string, units []code.Unit) (string, error) {
+	edits, err := code.Extract(reply, units)
+	if err != nil {
+		return "", err
+	}
+	byFile := map[string][]code.Edit{}
+	for _, e := range edits {
+		byFile[e.Unit.Path] = append(byFile[e.Unit.Path], e)
+	}
+	var changes []patch.Change
+	for _, path := range slices.Sorted(maps.Keys(byFile)) {
+		f, err := s.file(path)
+		if err != nil {
+			return "", err
+		}
+		data, err := f.Splice(byFile[path])
+		if err != nil {
+			return "", err
+		}
+		if old := s.task.Tree[path]; !slices.Equal(old.Data, data) {
+			changes = append(changes, patch.Change{Path: path, Old: &old, New: &tree.File{Data: data, Mode: old.Mode}})
+		}
+	}
+	return string(patch.Format(changes)), nil
+}
