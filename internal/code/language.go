@@ -46,6 +46,8 @@ type language struct {
 	// decides, so a file that is all ASCII is kept so.
 	coding *regexp.Regexp
 	escape func(r rune) string
+
+	mutation *mutation
 }
 
 var languages = []*language{
@@ -67,6 +69,7 @@ var languages = []*language{
 		member:      regexp.MustCompile(`^(\s*@.*\n)*\s*(@(static|class)method|(async\s+)?def\s+\w+\(\s*(self|cls)\b)`),
 		coding:      regexp.MustCompile(`^(?:[ \t\f]*(?:#.*)?\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)`),
 		escape:      pythonEscape,
+		mutation:    &pythonMutation,
 	},
 	{
 		name: "java", extension: ".java", grammar: java.GetLanguage,
@@ -85,6 +88,7 @@ var languages = []*language{
 		header:        `^\s*([\w@<>\[\],.?&]+\s+)*%s\s*\([^;]*(\{.*)?$`,
 		importLine:    regexp.MustCompile(`^\s*(import|package)\s+[\pL\d_.*$ ]+;\s*(//.*)?$`),
 		escape:        javaEscape,
+		mutation:      &javaMutation,
 	},
 }
 
