@@ -17,9 +17,10 @@ import (
 
 var hello = Request{Messages: []Message{{Role: User, Content: "hello"}}}
 
-// words is a request whose estimated size is n tokens.
+// words is a request whose estimated size is n tokens, or one more.
 func words(n, reserve int) Request {
-	return Request{Messages: []Message{{Role: User, Content: strings.Repeat(" word", n-messageTokens)}}, Reserve: reserve}
+	count := ((n-messageTokens)*10 + 10) / 11
+	return Request{Messages: []Message{{Role: User, Content: strings.Repeat(" word", count)}}, Reserve: reserve}
 }
 
 func script(replies ...llmtest.Reply) llmtest.Config {
@@ -164,7 +165,7 @@ func TestPromptSize(t *testing.T) {
 		counted       int
 		sent, tooLong bool
 	}{
-		"fits with its reserve":       {current, words(700, 300), 700, true, false},
+		"fits with its reserve":       {current, words(699, 300), 699, true, false},
 		"no room for the reply":       {current, words(701, 300), 0, false, true},
 		"the server counts less":      {current, words(1100, 0), 900, true, false},
 		"far too long to send":        {current, words(2001, 0), 0, false, true},

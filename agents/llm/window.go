@@ -16,7 +16,7 @@ var piece = regexp.MustCompile(` ?[A-Z]?[a-z]{1,7}| ?[A-Z]{1,3}| ?[[:punct:]]{1,
 const messageTokens = 8
 
 // EstimateTokens guesses how many tokens text takes. Ollama offers no count, and
-// tokenizers differ; the guess is meant to be a little high for source code.
+// tokenizers differ; a tenth is added so that the guess errs on the high side.
 func EstimateTokens(text string) int {
 	n := 0
 	for text != "" {
@@ -25,7 +25,7 @@ func EstimateTokens(text string) int {
 		n += len(piece.FindAllStringIndex(part, -1))
 		text = text[len(part):]
 	}
-	return n
+	return n + n/10
 }
 
 func estimate(messages []Message) int {

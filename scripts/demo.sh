@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Repairs examples/cart with the model that scripts/with-ollama.sh provides.
+source "$(dirname "$0")/lib.sh"
+
+model=${DRYDOCK_TEST_MODEL:?run this through make demo}
+run=results/demo_$(date +%Y%m%d-%H%M%S)
+# The fix takes a few lines, and a small model on a CPU can ramble for minutes.
+command=(bin/drydock repair examples/cart --strategy base --model "$model" --patches 8 --max-tokens 768 --out "$run" --check -v)
+
+say "${command[*]}"
+status=0
+"${command[@]}" || status=$?
+case $status in
+0)
+	say "The patch:"
+	cat "$run"/*/project_cart.diff
+	say "Verdict: plausible. With this patch, every admitted test passed in a container used for nothing else."
+	;;
+3)
+	say "Verdict: not repaired. None of $model's attempts, shown above, passed the tests."
+	say "A larger model has a better chance: 'ollama pull qwen3-coder:30b', then 'bin/drydock repair examples/cart'."
+	;;
+*) exit "$status" ;;
+esac
+say "The prompts, replies and verdicts are in $run"
