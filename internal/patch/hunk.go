@@ -47,6 +47,10 @@ func (p *parser) hunk(s *section) (hunk, error) {
 		if short && !h.changes() {
 			return h, errors.New("it ends before its first change; the diff may be cut off")
 		}
+		// A new file has no context to show that it is whole.
+		if short && oldCount == 0 && h.oldAt == 0 && p.unterminated {
+			return h, fmt.Errorf("it has %d lines fewer than its header says and no final newline; the diff looks cut off", newMissing)
+		}
 		h.cutShort = short && oldMissing != newMissing && last != ' '
 	}
 	return h, nil

@@ -24,6 +24,8 @@ type parser struct {
 	index string
 	// crlf says that the present section's own lines end in CRLF.
 	crlf bool
+	// unterminated says that the diff stops in the middle of a line.
+	unterminated bool
 }
 
 // Parse reads a unified diff, plain or in git's form. Text around the diff is
@@ -36,6 +38,10 @@ func Parse(diff []byte) (*Patch, error) {
 	text, err := decode(diff, &p.notes)
 	if err != nil {
 		return nil, err
+	}
+	if p.unterminated = !strings.HasSuffix(text, "\n"); p.unterminated {
+		text += "\n"
+		p.notes.add("the diff has no final newline")
 	}
 	p.lines = splitLines(text)
 	for p.at < len(p.lines) {

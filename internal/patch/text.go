@@ -46,10 +46,6 @@ func decode(diff []byte, n *notes) (string, error) {
 		text = strings.ReplaceAll("\n"+text, "\n"+m[1], "\n")[1:]
 		n.add("the diff is indented")
 	}
-	if !strings.HasSuffix(text, "\n") {
-		text += "\n"
-		n.add("the diff has no final newline")
-	}
 	return text, nil
 }
 
