@@ -61,7 +61,7 @@ func (e *entry) recipe(ctx context.Context) (*bench.Recipe, error) {
 	name := cmp.Or(project.Name, e.project)
 	steps := parseSetup(r.Tree, project, files["setup.sh"])
 	pinned := cleanRequirements(files["requirements.txt"], name, e.project)
-	extra := pyproj.Merge(steps.installs, project.Test, project.Tox, project.Run)
+	extra := pyproj.Merge(steps.installs, pyproj.Without(pyproj.Merge(project.Test, project.Tox), giants...), project.Run)
 	if r.Tests.Driver == pyproj.Pytest {
 		extra = pyproj.Merge(extra, []string{"pytest"})
 	}

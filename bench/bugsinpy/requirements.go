@@ -12,6 +12,10 @@ import (
 // here: packages for Windows or macOS alone, and Ubuntu's phantom pkg-resources.
 var elsewhere = regexp.MustCompile(`^(pkg-resources|(pypi|py)win32(-.*)?|pywinpty|win-.*|win32-.*|wincertstore|windows-curses|pyreadline3?|wmi|comtypes|appnope|pyobjc(-.*)?)$`)
 
+// giants take gigabytes. They are installed where the dataset or the project's code
+// asks for them, but not for the sake of a few tests of an integration.
+var giants = []string{"jax", "keras", "pyspark", "tensorflow", "tensorflow-gpu", "tf-nightly", "torch"}
+
 // standard are the modules that every Python from 3.6 on has, and that people
 // nonetheless ask pip for. The index has no such package, an obsolete one, or a stranger's.
 var standard = strings.Fields(`

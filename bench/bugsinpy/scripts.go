@@ -114,10 +114,9 @@ func parseSetup(t tree.Tree, project *pyproj.Project, script string) setup {
 	return s
 }
 
-var (
-	// pipValueOption matches the options that take the next word, also at the end of a cluster, as in -ve.
-	pipValueOption = regexp.MustCompile(`^(?:-[a-zA-Z]*([reciftb])|--(requirement|editable|constraint|index-url|extra-index-url|find-links|target|no-binary|only-binary|upgrade-strategy))$`)
-)
+// pipValueOption matches the options that take the next word, also at the end of a cluster, as in -ve.
+var pipValueOption = regexp.MustCompile(`^(?:-[a-zA-Z]*([reciftb])|--(?:requirement|editable|constraint|` +
+	`index-url|extra-index-url|find-links|target|no-binary|only-binary|upgrade-strategy))$`)
 
 // pipLines turns the arguments of pip install into the lines of a requirements file.
 func pipLines(args []string) []string {

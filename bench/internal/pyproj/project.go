@@ -68,14 +68,14 @@ func Read(t tree.Tree) *Project {
 	}
 	tox := readTox(t)
 	p.Run = p.resolve(Merge(run...))
-	p.Tox = Merge(p.resolve(tox.Lines), p.Extras(tox.Extras...))
+	p.Tox = withoutTools(t, Merge(p.resolve(tox.Lines), p.Extras(tox.Extras...)))
 	for _, names := range [][]string{{"test", "tests", "testing"}, {"dev", "develop", "development"}} {
 		if lines := p.Extras(names...); len(lines) > 0 {
 			test = append(test, lines)
 			break
 		}
 	}
-	p.Test = Merge(p.resolve(Merge(test...)), p.Extras(asked...))
+	p.Test = withoutTools(t, Merge(p.resolve(Merge(test...)), p.Extras(asked...)))
 	p.Paths = importPaths(t, paths)
 	slices.Sort(p.Local)
 	p.Local = slices.Compact(p.Local)

@@ -1,0 +1,37 @@
+package pyproj
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"drydock/internal/tree"
+)
+
+// devTool matches what projects list beside their test requirements for linting,
+// documenting, releasing or driving CI.
+var devTool = regexp.MustCompile(`^(black|blacken-docs|build|bump2?version|check-manifest|codecov|coveralls|python-coveralls|` +
+	`flake8(-.*)?|flit|hatch|ipython|isort|jupyter(lab)?|mkdocs(-.*)?|mypy|nox|pdoc3?|pep8|pip|poetry|pre-commit|py-make|` +
+	`pycodestyle|pydoc-markdown|pydocstyle|pyflakes|pylint|pyright|ruff|sphinx(-.*|contrib-.*)?|towncrier|tox(-.*)?|twine|types-.*|yapf)$`)
+
+// withoutTools drops the development tools that no test mentions. They are slow
+// to install, and their own requirements pull others out of date.
+func withoutTools(t tree.Tree, lines []string) []string {
+	return slices.DeleteFunc(lines, func(line string) bool {
+		name := Name(line)
+		if !devTool.MatchString(name) {
+			return false
+		}
+		module := strings.ReplaceAll(name, "-", "_")
+		used := regexp.MustCompile(`(?m)^\s*(import|from)\s+` + module + `\b|["'](` + module + `|` + name + `)["']`)
+		stem, _, _ := strings.Cut(name, "-")
+		mentioned := func(source []byte) bool { return bytes.Contains(source, []byte(stem)) && used.Match(source) }
+		for p, f := range t {
+			if strings.HasSuffix(p, ".py") && (TestRoot(p) != "" || IsTestFile(p)) && mentioned(f.Data) {
+				return false
+			}
+		}
+		return true
+	})
+}
