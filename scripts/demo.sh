@@ -12,9 +12,7 @@ status=0
 "${command[@]}" || status=$?
 case $status in
 0)
-	say "The patch:"
-	cat "$run"/*/project_cart.diff
-	say "Verdict: plausible. With this patch, every admitted test passed in a container used for nothing else."
+	say "Verdict: plausible. With the patch above, every admitted test passed in a container used for nothing else."
 	;;
 3)
 	say "Verdict: not repaired. None of $model's attempts, shown above, passed the tests."
