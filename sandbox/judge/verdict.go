@@ -27,7 +27,7 @@ type Verdict struct {
 	Outcome Outcome `json:"outcome"`
 	// Detail gives the cause in one line.
 	Detail string `json:"detail"`
-	// Stage is the step that decided: apply, policy, compile, trigger, near or full.
+	// Stage is the step that decided: apply, policy, parse, compile, trigger, near or full.
 	Stage string `json:"stage,omitempty"`
 	// Diff is the change as it was judged, in git's format.
 	Diff string `json:"diff,omitempty"`
@@ -94,8 +94,14 @@ type Admission struct {
 	TestFiles []string `json:"test_files,omitempty"`
 	// Touched are protected paths that the suite itself writes to.
 	Touched []string `json:"touched,omitempty"`
-	// Seconds is the longest time that each stage took: compile, trigger and full.
+	// Libraries are the top-level modules from outside the tree that the suite loads.
+	Libraries []string `json:"libraries,omitempty"`
+	// Seconds is the longest that each driver took to compile ("DRIVER compile") and to
+	// run the admitted set ("DRIVER test"), on a clock that allows for load.
 	Seconds map[string]float64 `json:"seconds,omitempty"`
+	// Slow is the longest that each test took, but for the quick ones. The empty name
+	// stands for the time before the first test.
+	Slow map[string]float64 `json:"slow,omitempty"`
 	// Shortcuts are those that were shown to change no result.
 	Shortcuts Shortcuts `json:"shortcuts"`
 }

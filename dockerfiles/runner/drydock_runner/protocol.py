@@ -14,7 +14,7 @@ TMP = "/tmp"
 HOME = TMP + "/home"
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
-EVENT, DONE = b"e", b"d"
+START, EVENT, DONE = b"s", b"e", b"d"
 
 _TEXT_LIMIT = 16 * 1024
 
@@ -57,8 +57,11 @@ class Reporter:
             line = line[self._write(self._fd, line) :]
 
     def start(self, test: str) -> None:
-        """Name the test, or the file or class being loaded, to blame for a hang or crash."""
-        self.send(EVENT, {"event": "start", "id": test})
+        """Name the test, or the file or class being loaded, to blame for a hang or crash.
+
+        The time until the next start is counted against that name's own limit.
+        """
+        self.send(START, {"event": "start", "id": test})
 
     def result(
         self,
@@ -105,7 +108,9 @@ class Selection:
 
     def __init__(self, request: Message) -> None:
         names = request.get("select")
-        self.names: Optional[Dict[str, None]] = None if names is None else dict.fromkeys(names)
+        self.names: Optional[Dict[str, int]] = None
+        if names is not None:
+            self.names = {name: rank for rank, name in enumerate(names)}
         self.skip = frozenset(request.get("skip") or ())
         self._groups = {group for name in names or () for group in lineage(name)}
 
@@ -114,6 +119,11 @@ class Selection:
         if not self.skip.isdisjoint(names):
             return False
         return self.names is None or any(name in self.names for name in names)
+
+    def rank(self, test: str) -> int:
+        """A selected test's place in the request, for runs that follow its order."""
+        ranks = self.names or {}
+        return min((ranks[name] for name in lineage(test) if name in ranks), default=0)
 
     def reaches(self, group: str) -> bool:
         """Whether a file or class holds any selected test."""

@@ -1,4 +1,4 @@
-"""A bug's container as a person uses it: a shell in the tree, and `drydock-test`."""
+"""The drivers without a supervisor: for a person's shell, and for the image build."""
 
 import json
 import os
@@ -68,3 +68,13 @@ def run_tests(names: List[str]) -> int:
     summary = [line.rstrip() for line in console.lines if not line.startswith(PASSED)]
     print(*summary, f"{passed} passed, {failed} failed", sep="\n", file=sys.stderr)
     return 0 if ok and passed and not failed else 1
+
+
+def collect(arguments: List[str]) -> int:
+    """Load the tests that a setup file names, so that their bytecode is written."""
+    with open(arguments[0], "rb") as saved:
+        setup = json.load(saved)
+    running = driver.load(setup, _Console())
+    workspace.activate(setup)
+    running.test({"whole": True, "collect_only": True})
+    os._exit(0)

@@ -1,12 +1,13 @@
 """Following one request to its end: relaying events and enforcing limits."""
 
+import json
 import os
 import select
 import time
 from typing import Optional
 
 from .meter import Clock, Limits
-from .protocol import DONE, EVENT, Message, encode, write_all
+from .protocol import DONE, EVENT, START, Message, encode, write_all
 from .worker import Worker
 
 _TICK = 0.1
@@ -46,7 +47,7 @@ class Watch:
         self._worker, self._request = worker, request
         self._clock, self._limits, self._output = Clock(), Limits(), Output()
         self._started = time.monotonic()
-        self._last_event = 0.0
+        self._running, self._running_since = b"", 0.0
         self._partial = b""
         self._stray = 0
         self._ok: Optional[bool] = None
@@ -80,7 +81,7 @@ class Watch:
             "ok": bool(self._ok),
             "exit": self._exit or 0,
             "limit": limit or self._limits.hit(),
-            "seconds": self._clock.seconds + self._clock.since_tick(),
+            "seconds": self._clock.seconds + min(self._clock.since_tick(), _TICK),
             "output": self._output.text(),
         }
 
@@ -103,9 +104,11 @@ class Watch:
             self._partial = b""
         token, relayed = self._worker.token, []
         for line in lines:
-            if line.startswith(token + EVENT):
-                relayed.append(b"w" + line[len(token) + 1 :] + b"\n")
-                self._last_event = self._clock.seconds
+            if line.startswith((token + START, token + EVENT)):
+                event = line[len(token) + 1 :]
+                relayed.append(b"w%.2f %s\n" % (self._clock.seconds, event))
+                if line.startswith(token + START):
+                    self._running, self._running_since = event, self._clock.seconds
             elif line.startswith(token + DONE):
                 self._ok = line.endswith(b"true}")
             else:
@@ -132,11 +135,25 @@ class Watch:
         limit, seconds = self._request["limit"], self._clock.seconds
         if seconds > limit or time.monotonic() - self._started > limit * _PATIENCE:
             return "time"
-        if seconds - self._last_event > (self._request.get("test_limit") or limit):
+        if self._test_is_overdue(seconds - self._running_since):
             return "time"
         if self._output.size + self._stray > _MAX_OUTPUT:
             return "output"
         return self._limits.hit()
+
+    def _test_is_overdue(self, seconds: float) -> bool:
+        """Compare with "test_limit", or with the longer one that "slow" gives the test.
+
+        In "slow", the empty name stands for the time before the first test.
+        """
+        usual = self._request.get("test_limit")
+        if not usual or seconds <= usual:
+            return False
+        try:
+            name = str(json.loads(self._running)["id"])
+        except (ValueError, LookupError, TypeError, RecursionError):
+            name = ""
+        return bool(seconds > (self._request.get("slow") or {}).get(name, usual))
 
 
 def tell_host(message: Message) -> None:

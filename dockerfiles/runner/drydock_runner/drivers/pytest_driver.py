@@ -1,4 +1,4 @@
-"""Runs pytest, from 2.9 on, in process, with a plugin that reports each test."""
+"""Runs pytest, from 3.0 on, in process, with a plugin that reports each test."""
 
 import importlib.util
 import os
@@ -10,8 +10,10 @@ import pytest
 from ..protocol import FAILED, PASSED, PRISTINE, SKIPPED, Message, Reporter, Selection
 from .python import PythonDriver, in_tree, limit_of, relative
 
+# Besides coverage, these shuffle tests or run them again until they pass.
+_BLOCKED_PLUGINS = ("cov", "pytest_cov", "randomly", "rerunfailures", "flaky")
 _COVERAGE_OPTIONS = ("--cov", "--cov-report", "--cov-config", "--cov-fail-under")
-_COVERAGE_FLAGS = ("--cov-branch", "--cov-append", "--no-cov-on-fail")
+_COVERAGE_FLAGS = ("--cov-branch", "--cov-append", "--no-cov", "--no-cov-on-fail")
 
 
 def _path(node: Any) -> str:
@@ -34,16 +36,13 @@ def _summary(report: Any) -> str:
     return (errors or lines or [""])[-1]
 
 
-def _installed(module: str) -> bool:
-    return importlib.util.find_spec(module) is not None
-
-
 class _Plugin:
     """Selects the tests, and reports each as soon as its teardown is over."""
 
     def __init__(self, driver: PythonDriver, request: Message) -> None:
         self._driver, self._report = driver, driver.report
         self._selection, self._failfast = Selection(request), bool(request.get("failfast"))
+        self._whole = bool(request.get("whole"))
         self._collecting: Dict[str, str] = {}
         self._items: Dict[str, Any] = {}
         self._result: Tuple[str, str, str] = (SKIPPED, "", "")
@@ -53,9 +52,7 @@ class _Plugin:
         self.unwanted_errors = 0
 
     def pytest_addoption(self, parser: Any) -> None:
-        if _installed("pytest_cov"):
-            return
-        # A project's `addopts` may ask for coverage, which no verdict needs.
+        # A project's `addopts` may ask for coverage, which is slow and which no verdict needs.
         for option in _COVERAGE_OPTIONS:
             parser.addoption(option, nargs="?", action="append")
         for flag in _COVERAGE_FLAGS:
@@ -96,6 +93,8 @@ class _Plugin:
     def pytest_collection_modifyitems(self, items: List[Any]) -> None:
         stop = self.broken and self._failfast
         items[:] = [] if stop else [item for item in items if _name(item) in self._selection]
+        if not self._whole:
+            items.sort(key=lambda item: self._selection.rank(_name(item)))
         self._items = {item.nodeid: item for item in items}
         self._session.testsfailed -= self.unwanted_errors
 
@@ -119,8 +118,11 @@ class _Plugin:
             return
         status, message, trace = self._result
         line = 0 if status == PASSED else (item.location[1] or 0) + 1
-        self._report.result(_name(item), status, message, trace, _path(item), line, self._limit)
-        if status != PASSED and self._failfast:
+        # A module is source, which a patch may change, even if it holds doctests.
+        in_source = type(item).__name__ == "DoctestItem" and _path(item).endswith(".py")
+        file = "" if in_source else _path(item)
+        self._report.result(_name(item), status, message, trace, file, line, self._limit)
+        if status == FAILED and self._failfast:
             self._session.shouldstop = "a test did not pass"
 
     @staticmethod
@@ -138,14 +140,15 @@ class _Plugin:
 class PytestDriver(PythonDriver):
     def __init__(self, setup: Message, report: Reporter) -> None:
         super().__init__(setup, report)
-        self._arguments = ["-q", "--tb=short", "--color=no", "--maxfail=0", "-p", "no:randomly"]
+        self._arguments = ["-q", "--tb=short", "--color=no", "--maxfail=0"]
         self._arguments += ["--continue-on-collection-errors"]
+        for plugin in _BLOCKED_PLUGINS:
+            self._arguments += ["-p", f"no:{plugin}"]
         # Preloading imports plugins before pytest can rewrite them, which is harmless.
         if int(pytest.__version__.partition(".")[0]) >= 5:
             self._arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
-        for module, argument in (("pytest_cov", "--no-cov"), ("xdist", "-n0")):
-            if _installed(module):
-                self._arguments.append(argument)
+        if importlib.util.find_spec("xdist"):
+            self._arguments.append("-n0")
 
     def run(self, request: Message) -> bool:
         selection = Selection(request)

@@ -63,7 +63,7 @@ class _Result(unittest.TestResult):
         file = name.partition("::")[0]
         self._driver.report.result(name, status, message, trace, file, line, self._limit)
         print(f"{status} {name}\n{trace}", end="", file=sys.__stderr__)
-        if status != PASSED and self._failfast:
+        if status == FAILED and self._failfast:
             self.stop()
 
     def _set(self, test: Any, state: Tuple[str, str, str]) -> None:
@@ -107,6 +107,8 @@ class UnittestDriver(PythonDriver):
             found = self._load(file, selection)
             ok = ok and found is not None
             tests += [(name, test) for name, test in found or () if name in selection]
+        if not request.get("whole"):
+            tests.sort(key=lambda pair: selection.rank(pair[0]))
         if request.get("collect_only") or (failfast and not ok):
             return ok
         result = _Result(self, {id(test): name for name, test in tests}, failfast)

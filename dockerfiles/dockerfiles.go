@@ -1,0 +1,38 @@
+// Package dockerfiles embeds what Drydock puts into builds and containers: the
+// Dockerfile that makes a layer, the build steps, and the test runner.
+package dockerfiles
+
+import (
+	"embed"
+	"io/fs"
+	"strings"
+
+	"drydock/internal/tree"
+)
+
+//go:embed layer steps runner runner/drydock_runner/__init__.py runner/drydock_runner/drivers/__init__.py
+var files embed.FS
+
+// Folder returns the files under "layer", "steps" or "runner", or a folder within them.
+func Folder(dir string) tree.Tree {
+	t := tree.Tree{}
+	err := fs.WalkDir(files, dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			t[strings.TrimPrefix(path, dir+"/")] = File(path)
+		}
+		return err
+	})
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
+// File returns one embedded file. Naming one that is not there is a programming error.
+func File(path string) tree.File {
+	data, err := files.ReadFile(path)
+	if err != nil {
+		panic(err)
+	}
+	return tree.File{Data: data, Mode: tree.Regular}
+}

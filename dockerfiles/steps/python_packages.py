@@ -1,0 +1,230 @@
+"""Installs a bug's Python packages while its image is built. /build/plan.json is the plan.
+
+There are three rounds, each a layer, so that bugs share as much as they can:
+`pinned` takes exact versions, which need no date; `unpinned` resolves the rest as
+of the bug's date; `project` installs the tree in place.
+"""
+
+import datetime
+import json
+import os
+import re
+import subprocess
+import sys
+from typing import Dict, Iterable, List, Optional, Sequence, Tuple
+
+WORK = "/work"
+TOOLS = ("pip", "setuptools", "wheel")
+# The last day on which the packaging tools could build projects of any earlier age.
+TOOLS_DATE = "2021-09-01"
+# The oldest tools and pytest that work on a Python, from the newest Python down.
+FLOORS = (
+    ((3, 14), "2025-10-15", "8.4"),
+    ((3, 12), "2024-10-15", "7.4"),
+    ((3, 10), "2022-11-01", "6.2.5"),
+    ((3, 8), TOOLS_DATE, "4.6"),
+    ((3, 0), TOOLS_DATE, "3.2"),
+)
+UNREACHABLE = re.compile(r"error sending request|Request failed after|dns error|\b50[234] ")
+
+
+def name_of(requirement: str) -> str:
+    match = re.match(r"[A-Za-z0-9._-]*", requirement.strip())
+    return re.sub(r"[-_.]+", "-", match.group() if match else "").lower()
+
+
+def note(text: str) -> None:
+    print("note:", text)
+    with open("/build/out/notes", "a", encoding="utf-8") as notes:
+        notes.write(text + "\n")
+
+
+def run(*command: str, quiet: bool = False) -> Tuple[bool, str]:
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    output = done.stdout.decode("utf-8", "replace")
+    if not quiet:
+        print(output, end="", flush=True)
+    return done.returncode == 0, output
+
+
+def listing(name: str, lines: Iterable[str]) -> str:
+    path = f"/tmp/{name}.txt"
+    with open(path, "w", encoding="utf-8") as file:
+        file.writelines(line + "\n" for line in lines)
+    return path
+
+
+def packages() -> List[Dict[str, str]]:
+    command = ["uv", "pip", "list", "--quiet", "--format=json"]
+    found: List[Dict[str, str]] = json.loads(subprocess.check_output(command))
+    return found
+
+
+def installed() -> Dict[str, str]:
+    """The version of each package that is not installed in place."""
+    copies = [p for p in packages() if "editable_project_location" not in p]
+    return {name_of(p["name"]): p["version"] for p in copies}
+
+
+def in_place() -> List[str]:
+    return [name_of(p["name"]) for p in packages() if "editable_project_location" in p]
+
+
+class Installer:
+    def __init__(self) -> None:
+        with open("/build/plan.json", encoding="utf-8") as file:
+            plan = json.load(file)
+        self.wanted: List[str] = plan.get("wanted") or []
+        self.date: str = plan.get("date") or ""
+        self.lenient = bool(plan.get("lenient"))
+        self.own = [name_of(plan["name"])] if plan.get("name") else []
+        self.tools_date, self.pytest = next(f[1:] for f in FLOORS if sys.version_info >= f[0])
+
+    def install(self, wanted: Sequence[str], date: str = "", flags: Sequence[str] = ()) -> bool:
+        """Install all or nothing. An index that cannot be reached ends the build."""
+        command = ["uv", "pip", "install", *flags, "--excludes", listing("own", self.own)]
+        if date:
+            command += ["--exclude-newer", date]
+        if date or self.lenient:
+            for tool in (*TOOLS, "packaging") if self.tools_date > TOOLS_DATE else TOOLS:
+                command += ["--exclude-newer-package", f"{tool}={max(date, self.tools_date)}"]
+        print("+ install", " ".join(wanted), f"as of {date}" if date else "", flush=True)
+        ok, output = run(*command, "-r", listing("wanted", wanted))
+        if not ok and UNREACHABLE.search(output):
+            sys.exit("The package index cannot be reached; check the network and proxy settings.")
+        return ok
+
+    def require(self, wanted: Sequence[str]) -> None:
+        if not self.install(wanted, self.date):
+            sys.exit("The requirements cannot be installed; correct them, or set `runtime`.")
+
+    def pinned(self) -> None:
+        """A dataset's frozen list: taken as it is, since it need not be consistent."""
+        named = {name_of(line) for line in self.wanted}
+        if not self.install([tool for tool in TOOLS if tool not in named] or ["pip"]):
+            sys.exit("The packaging tools cannot be installed.")
+        if not self.wanted or self.install(self.wanted, flags=["--no-deps"]):
+            return
+        for line in self.wanted:
+            if not self.install([line], flags=["--no-deps"]):
+                self._loosen(line)
+
+    def _loosen(self, line: str) -> None:
+        nearest = ["--no-deps", "--resolution=lowest-direct", "--only-binary=:all:"]
+        if self.install([line.replace("==", ">=", 1)], flags=nearest):
+            version = installed().get(name_of(line))
+            note(f"{line} cannot be installed; took the next version that can, {version}")
+        else:
+            note(f"{line} cannot be installed; left out")
+
+    def unpinned(self) -> None:
+        if not self.lenient:
+            self.require([*TOOLS, *self.wanted])
+            return
+        have = installed()
+        wanted = [line for line in self.wanted if name_of(line) not in have]
+        # pytest and its plugins must be of one age, and not older than this Python.
+        runners = [line for line in wanted if name_of(line).startswith("pytest")]
+        if runners and "pytest" not in have:
+            floor = [f"pytest>={self.pytest}"]
+            if self._dated(runners + floor, announce=False) or self._dated(floor):
+                have = installed()
+        self._each([line for line in wanted if name_of(line) not in have])
+        self._each(sorted({owner for owner, _ in self._unmet(missing_only=True)}))
+
+    def _each(self, wanted: Sequence[str], replace: bool = False) -> None:
+        if wanted and not self.install(wanted, self.date, self._keeping(wanted if replace else ())):
+            for line in wanted:
+                self._dated([line], replace=replace)
+
+    @staticmethod
+    def _keeping(but_for: Sequence[str]) -> List[str]:
+        """Flags that hold every installed package at its version, whatever others ask."""
+        free = {name_of(line) for line in but_for}
+        kept = [f"{name}=={version}" for name, version in installed().items() if name not in free]
+        return ["--overrides", listing("kept", kept)]
+
+    def _dated(self, wanted: Sequence[str], announce: bool = True, replace: bool = False) -> bool:
+        """Install as of the bug's date, or else as little later as possible."""
+        flags, text = self._keeping(wanted if replace else ()), " ".join(wanted)
+        for date in self._dates():
+            if self.install(wanted, date, flags):
+                if date != self.date:
+                    note(f"{text} cannot be had as of {self.date}; resolved as of {date or 'today'}")
+                return True
+        if announce:
+            note(f"{text} cannot be installed; left out")
+        return False
+
+    def _dates(self) -> List[str]:
+        if not self.date:
+            return [""]
+        day = datetime.datetime.strptime(self.date, "%Y-%m-%d")
+        later = [day + datetime.timedelta(days=365 * years) for years in (0.25, 1, 2, 3, 4, 6)]
+        return [self.date, *(d.strftime("%Y-%m-%d") for d in later), ""]
+
+    @staticmethod
+    def _unmet(missing_only: bool = False) -> List[Tuple[str, str]]:
+        """Pairs of an installed package and a requirement of its that is not met."""
+        report = run(sys.executable, "-m", "pip", "check", quiet=True)[1]
+        pairs = re.findall(r"^(\S+) \S+ requires (\S+), which is not installed", report, re.M)
+        if not missing_only:
+            pairs += re.findall(r"^(\S+) \S+ has requirement ([^;]+?)(?:;.*)?, but you", report, re.M)
+        return [(name_of(owner), requirement) for owner, requirement in pairs]
+
+    def project(self) -> None:
+        os.chdir(WORK)
+        failure = None if in_place() else self._link()
+        if failure:
+            note(f"the project is on the import path but not installed: {failure}")
+        self.own = in_place() or self.own
+        copies = [name for name in self.own if name in installed() and name not in TOOLS]
+        if copies:
+            run("uv", "pip", "uninstall", *copies)
+        # A missing package is reported without its version range, which a second look gives.
+        for _ in range(2):
+            needs = [need for owner, need in self._unmet() if owner in self.own]
+            have = installed()
+            for need in needs:
+                if name_of(need) in have and self.lenient:
+                    note(f"the project needs {need}, so version {have[name_of(need)]} is replaced")
+            if not needs:
+                break
+            if self.lenient:
+                self._each(needs, replace=True)
+            else:
+                self.require(needs)
+
+    def _link(self) -> Optional[str]:
+        """Install the tree in place, for its metadata, scripts and extensions."""
+        backend = False
+        if os.path.exists("pyproject.toml"):
+            with open("pyproject.toml", encoding="utf-8", errors="replace") as file:
+                backend = bool(re.search(r"^\[project\]|^build-backend", file.read(), re.M))
+        pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-e", "."]
+        if os.path.exists("setup.py") and run(*pip)[0]:
+            return None
+        if not backend and not os.path.exists("setup.py"):
+            return None
+        # With build isolation, and tools new enough to install in place.
+        ok, output = run("uv", "pip", "install", "--no-deps", "-e", ".")
+        errors = [line.strip() for line in output.splitlines() if re.search(r"(?i)error", line)]
+        return None if ok else (errors or ["see the build log"])[-1]
+
+    def record(self) -> None:
+        with open("/build/out/packages", "w", encoding="utf-8") as file:
+            file.writelines(f"{name}=={version}\n" for name, version in sorted(installed().items()))
+
+
+def main() -> None:
+    os.environ.update(VIRTUAL_ENV="/opt/venv", UV_LINK_MODE="copy", UV_NO_PROGRESS="1")
+    os.environ.update(UV_NO_CONFIG="1", UV_NO_INSTALLER_METADATA="1", UV_PYTHON_DOWNLOADS="never")
+    # Debugging information would record the temporary folder of each build.
+    os.environ["CFLAGS"] = os.environ.get("CFLAGS", "") + " -g0"
+    installer = Installer()
+    getattr(installer, sys.argv[1])()
+    installer.record()
+
+
+if __name__ == "__main__":
+    main()

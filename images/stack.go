@@ -1,0 +1,89 @@
+package images
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"drydock/bench"
+	"drydock/dockerfiles"
+	"drydock/internal/tree"
+	"drydock/sandbox"
+)
+
+// toolchain is what differs between languages when an image is built.
+type toolchain struct {
+	// install returns the image with a version of the language's runtime.
+	install func(w *work, ctx context.Context, version string) (image, error)
+	// steps lists the layers above it, from the most shared to the tree.
+	steps func(r *bench.Recipe) []step
+}
+
+var toolchains = map[string]toolchain{
+	bench.Python: {(*work).python, pythonSteps},
+}
+
+func (w *work) toolchain(ctx context.Context, language, version string) (image, error) {
+	t, ok := toolchains[language]
+	if !ok {
+		return image{}, fmt.Errorf("there is no toolchain for the language %q", language)
+	}
+	return t.install(w, ctx, version)
+}
+
+// build returns a recipe's image on one runtime, making the layers that the engine lacks.
+func (w *work) build(ctx context.Context, r *bench.Recipe, version string) (image, error) {
+	top, err := w.toolchain(ctx, r.Language, version)
+	if err != nil {
+		return image{}, err
+	}
+	for _, s := range append(toolchains[r.Language].steps(r), runnerStep(r, version)) {
+		if top, err = w.apply(ctx, top, s); err != nil {
+			return image{}, err
+		}
+	}
+	return top, nil
+}
+
+// treeStep is the step that builds the tree, by a script that calls open_tree and close_tree.
+func treeStep(r *bench.Recipe, script string) step {
+	files := tree.Tree{}
+	files.Mount("tree", r.Tree)
+	var commands strings.Builder
+	for _, command := range r.Setup {
+		commands.WriteString(command + "\x00")
+	}
+	files["setup"] = tree.Text(commands.String())
+	vars := map[string]string{}
+	maps.Copy(vars, r.Env)
+	return step{Name: "the tree", Kind: "tree", Script: script, Files: files, Vars: vars, Private: true}
+}
+
+// runnerStep is the last layer, so that a new runner needs no other built again.
+func runnerStep(r *bench.Recipe, version string) step {
+	files := tree.Tree{}
+	files.Mount("runner", dockerfiles.Folder("runner"))
+	labels := map[string]string{labelRuntime: r.Language + " " + version}
+	if !r.Shared {
+		for key, label := range map[string]string{"source": oci.AnnotationSource, "revision": oci.AnnotationRevision} {
+			if value := r.Origin[key]; value != "" {
+				labels[label] = value
+			}
+		}
+		if r.Tests.Driver == "pytest" {
+			// pytest rewrites assertions as it loads a test, which is slow unless that is cached.
+			files["collect.json"] = jsonFile(map[string]any{
+				"driver": r.Tests.Driver, "options": r.Tests.Options, "targets": r.Tests.Targets, "env": r.Env, "paths": r.Python.Paths,
+			})
+		}
+	}
+	return step{
+		Name: "the test runner", Kind: "bug", Script: "runner.sh", Files: files, Labels: labels, Private: true,
+		Env:  map[string]string{"PATH": "/opt/drydock/bin"},
+		Keep: `/opt/drydock(/.*)?|/opt/.*/__pycache__(/[^/]*\.pyc)?`,
+		User: fmt.Sprintf("%d:%[1]d", sandbox.UID),
+	}
+}

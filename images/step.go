@@ -1,0 +1,232 @@
+package images
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"drydock/dockerfiles"
+	"drydock/internal/clean"
+	"drydock/internal/store"
+	"drydock/internal/tree"
+	"drydock/sandbox/docker"
+)
+
+const (
+	// layerRepository is the name under which the engine keeps our images, tagged by step.
+	layerRepository = "drydock"
+	// needsCompiler is the exit status with which layer.sh asks for one.
+	needsCompiler = 42
+	stepTimeout   = 2 * time.Hour
+)
+
+// compiler lists the Debian packages for building native extensions.
+var compiler = []string{"gcc", "g++", "make", "libc6-dev", "libffi-dev", "libssl-dev", "pkg-config"}
+
+// step makes one layer. Steps with equal fields on equal parents are done once.
+type step struct {
+	// Name says what the layer holds, for progress, and Kind is its one-word class.
+	Name string `json:"-"`
+	Kind string
+	// Script is a file of dockerfiles/steps. It finds Files in /build, and Vars in its environment.
+	Script string
+	Files  tree.Tree `json:"-"`
+	Vars   map[string]string
+	// Env and Labels are added to the image. The script sees Env too.
+	Env, Labels map[string]string
+	// Packages names the list, if any, that the script's record of packages replaces.
+	Packages string
+	// Keep is a regular expression for the absolute paths that may enter the layer.
+	Keep string
+	// User is who runs the image's command. Only a last layer sets it, since builds run as root.
+	User string
+	// Private says that only one bug has this parent, so tools installed on it are not worth keeping.
+	Private bool
+}
+
+// apply returns the image that a step makes of its parent, building it if need be.
+func (w *work) apply(ctx context.Context, parent image, s step) (image, error) {
+	files := stepFiles(s.Script, s.Files)
+	return w.ensure(ctx, s.Kind, store.Key(parent.id(), s, files.Digest()), func(ref string) error {
+		l, err := w.makeLayer(ctx, parent, s, files)
+		if err != nil {
+			return err
+		}
+		defer l.file.Close()
+		config := parent.child(s.Env)
+		config.Config.User = s.User
+		labels := config.Config.Labels
+		maps.Copy(labels, s.Labels)
+		labels[labelLayer] = s.Kind
+		if notes := clean.Cut(clean.Text(l.records["notes"]), 16<<10); notes != "" {
+			labels[labelNotes] += notes
+		}
+		if s.Packages != "" {
+			labels[labelPackages+s.Packages] = clean.Cut(clean.Text(l.records["packages"]), 256<<10)
+		}
+		return w.load(ctx, parent, config, l, ref)
+	})
+}
+
+func stepFiles(script string, own tree.Tree) tree.Tree {
+	files := dockerfiles.Folder("layer")
+	files["step.sh"] = dockerfiles.File("steps/" + script)
+	maps.Copy(files, own)
+	return files
+}
+
+// ensure returns the image with this key, calling create if the engine lacks it.
+// The lock makes other goroutines and processes wait for one build.
+func (w *work) ensure(ctx context.Context, kind, key string, create func(ref string) error) (image, error) {
+	ref := layerRef(kind, key)
+	if found, err := w.find(ctx, ref); found.ref != "" || err != nil {
+		return found, err
+	}
+	unlock, err := store.Lock(ctx, filepath.Join(w.opts.CacheDir, "locks", key))
+	if err != nil {
+		return image{}, err
+	}
+	defer unlock()
+	if found, err := w.find(ctx, ref); found.ref != "" || err != nil {
+		return found, err
+	}
+	if err := create(ref); err != nil {
+		return image{}, err
+	}
+	found, err := w.find(ctx, ref)
+	if err == nil && found.ref == "" {
+		err = fmt.Errorf("the engine took the image %s but does not list it", ref)
+	}
+	return found, err
+}
+
+func layerRef(kind, key string) string {
+	return fmt.Sprintf("%s:%s-%s", layerRepository, kind, key[:32])
+}
+
+// find returns the zero image if the engine has none of that name.
+func (w *work) find(ctx context.Context, ref string) (image, error) {
+	config, err := w.engine.Inspect(ctx, ref)
+	if config == nil {
+		return image{}, err
+	}
+	return image{ref: ref, config: *config}, nil
+}
+
+// load stacks a layer, which may be nil or empty, on parent.
+func (w *work) load(ctx context.Context, parent image, config oci.Image, l *layer, ref string) error {
+	stack := docker.Stack{Parent: parent.ref, ParentLayers: len(parent.config.RootFS.DiffIDs), Tag: ref}
+	if l != nil && l.entries > 0 {
+		stack.Layer = l.reader()
+		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, l.diffID)
+	}
+	stack.Config = image{config: config}.canonical()
+	return w.engine.Load(ctx, stack)
+}
+
+// makeLayer runs a step, a second time with a compiler if it asks for one.
+func (w *work) makeLayer(ctx context.Context, parent image, s step, files tree.Tree) (l *layer, err error) {
+	vars := parent.env(s.Env)
+	maps.Copy(vars, s.Vars)
+	vars["KEEP"] = s.Keep
+	export := []string{"tar", "-C", "/", "--null", "--no-recursion", "--verbatim-files-from", "-T", "/build/changed", "-cf", "-"}
+	read := func(r io.Reader) (err error) {
+		l, err = newLayer(w.opts.CacheDir, r)
+		return err
+	}
+	err = w.run(ctx, s.Name, parent, files, vars, export, read)
+	if failed := new(docker.StepError); errors.As(err, &failed) && failed.Code == needsCompiler {
+		if s.Private {
+			vars["TOOLS"] = strings.Join(compiler, " ")
+		} else if parent, err = w.withPackages(ctx, parent, compiler); err != nil {
+			return nil, err
+		}
+		err = w.run(ctx, s.Name, parent, files, vars, export, read)
+	}
+	if err != nil && l != nil {
+		_ = l.file.Close()
+	}
+	return l, err
+}
+
+// withPackages returns an image to build in, which is part of no bug's image.
+func (w *work) withPackages(ctx context.Context, parent image, packages []string) (image, error) {
+	if len(packages) == 0 {
+		return parent, nil
+	}
+	return w.apply(ctx, parent, step{
+		Name: "build tools", Kind: "tools", Script: "debian.sh",
+		Vars: map[string]string{"PACKAGES": strings.Join(packages, " ")},
+	})
+}
+
+// run executes a step's script in a throwaway build on parent.
+func (w *work) run(ctx context.Context, name string, parent image, files tree.Tree, vars map[string]string,
+	export []string, read func(io.Reader) error,
+) error {
+	if err := w.slots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer w.slots.Release(1)
+	if err := w.checkSpace(); err != nil {
+		return err
+	}
+	w.progress("building " + name)
+	log, err := w.log.section(name)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	files = maps.Clone(files)
+	files.Mount("host", w.host())
+	files["vars.sh"] = exports(vars)
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(files.WriteTar(writer)) }()
+
+	ctx, cancel := context.WithTimeoutCause(ctx, stepTimeout, fmt.Errorf("it took more than %v", stepTimeout))
+	defer cancel()
+	build := docker.Build{Context: reader, Args: map[string]string{"PARENT": parent.ref}, Network: w.opts.Network, Log: log, Export: export}
+	if err := w.engine.Export(ctx, build, read); err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return log.explain(err)
+	}
+	return nil
+}
+
+// exports writes variables as a shell script.
+func exports(vars map[string]string) tree.File {
+	var script strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		fmt.Fprintf(&script, "export '%s'\n", strings.ReplaceAll(name+"="+vars[name], "'", `'\''`))
+	}
+	return tree.Text(script.String())
+}
+
+// minimumSpace is what a build needs free, in the cache and under a local engine.
+const minimumSpace = 1 << 30
+
+func (w *work) checkSpace() error {
+	dirs := []string{w.opts.CacheDir}
+	if info := w.engine.Info(); info.Local {
+		dirs = append(dirs, info.RootDir)
+	}
+	for _, dir := range dirs {
+		if free, err := store.Free(dir); err == nil && free < minimumSpace && dir != "" {
+			return fmt.Errorf("%w: a build needs %d MB free under %s, which has %d MB; free some space and try again",
+				store.ErrDiskFull, minimumSpace>>20, dir, free>>20)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package docker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/network"
+
+	"drydock/internal/clean"
+)
+
+// Build is a throwaway image build whose result is one command's output.
+type Build struct {
+	// Context is a tar archive with a Dockerfile at its top. The Dockerfile must
+	// put its argument OWNER in the label org.drydock.owner before anything else.
+	Context io.Reader
+	Args    map[string]string
+	// Network is the engine's network to build on. The default is its bridge, or
+	// the host's network if it has none.
+	Network string
+	Log     io.Writer
+	// Export is run in the built image, as root and without a network.
+	Export []string
+}
+
+// StepError says that a command of the Dockerfile failed; the engine itself is well.
+type StepError struct{ Code int }
+
+func (e *StepError) Error() string { return fmt.Sprintf("a build step exited with status %d", e.Code) }
+
+var builds atomic.Int64
+
+// Export builds an image, hands the output of its export command to read, and
+// removes the image again.
+func (e *Engine) Export(ctx context.Context, b Build, read func(io.Reader) error) error {
+	id := fmt.Sprintf("%s:%d", e.owner, builds.Add(1))
+	tag := "drydock-unfinished:" + strings.ReplaceAll(id, ":", "-")
+	args := map[string]*string{"OWNER": &id}
+	for name, value := range b.Args {
+		args[name] = &value
+	}
+	if b.Network == "" {
+		if _, err := e.api.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{}); errdefs.IsNotFound(err) {
+			b.Network = network.NetworkHost
+		}
+	}
+	defer func() {
+		ctx, cancel := detached()
+		defer cancel()
+		e.removeImages(ctx, ownerLabel+"="+id, func(image.Summary) bool { return true })
+	}()
+	response, err := e.api.ImageBuild(ctx, b.Context, build.ImageBuildOptions{
+		Tags: []string{tag}, BuildArgs: args, NetworkMode: b.Network,
+		NoCache: true, Remove: true, ForceRemove: true, Version: build.BuilderV1,
+	})
+	if err == nil {
+		err = drain(response.Body, b.Log)
+	}
+	if err != nil {
+		return e.explain("build", err)
+	}
+
+	var stderr strings.Builder
+	c, err := e.start(ctx, &container.Config{Image: tag, Entrypoint: b.Export, User: "0:0"}, &container.HostConfig{ReadonlyRootfs: true}, &stderr)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+	if err := read(c); err != nil {
+		return errors.Join(ctx.Err(), err)
+	}
+	if _, err := io.Copy(io.Discard, c); err != nil {
+		return e.explain("export", err)
+	}
+	exit, err := c.Wait(ctx)
+	if err == nil && exit.Code != 0 {
+		err = fmt.Errorf("export exited with status %d: %s", exit.Code, clean.Line(stderr.String(), 300))
+	}
+	return err
+}
+
+// drain follows a stream of the engine's progress messages to its end or its error.
+func drain(body io.ReadCloser, log io.Writer) error {
+	defer body.Close()
+	for decoder := json.NewDecoder(body); ; {
+		var message struct {
+			Stream      string
+			ErrorDetail *struct {
+				Code    int
+				Message string
+			}
+		}
+		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if failure := message.ErrorDetail; failure != nil {
+			if failure.Code != 0 && strings.Contains(failure.Message, "non-zero code") {
+				return &StepError{Code: failure.Code}
+			}
+			return errors.New(failure.Message)
+		}
+		if _, err := io.WriteString(log, message.Stream); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package docker
+
+import (
+	"archive/tar"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/client"
+	"github.com/opencontainers/go-digest"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+)
+
+// Inspect returns the platform, layers and run settings of an image, or nil if the
+// engine does not have it.
+func (e *Engine) Inspect(ctx context.Context, ref string) (*oci.Image, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	found, err := e.api.ImageInspect(ctx, ref)
+	if errdefs.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, e.explain("inspect "+ref, err)
+	}
+	config := &oci.Image{Platform: oci.Platform{OS: found.Os, Architecture: found.Architecture}, RootFS: oci.RootFS{Type: "layers"}}
+	if found.Config != nil {
+		config.Config = found.Config.ImageConfig
+	}
+	for _, layer := range found.RootFS.Layers {
+		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, digest.Digest(layer))
+	}
+	return config, nil
+}
+
+// Pull fetches a public image.
+func (e *Engine) Pull(ctx context.Context, ref string) error {
+	body, err := e.api.ImagePull(ctx, ref, image.PullOptions{})
+	if err == nil {
+		err = drain(body, io.Discard)
+	}
+	return e.explain("pull "+ref, err)
+}
+
+// Stack is an image to be made from one that the engine has and at most one more layer.
+type Stack struct {
+	// Parent names the image beneath, if there is one, and ParentLayers counts its layers.
+	Parent       string
+	ParentLayers int
+	// Config is the new image's configuration, whose digest is its ID.
+	Config []byte
+	// Layer is an uncompressed tar archive, or nil.
+	Layer *io.SectionReader
+	Tag   string
+}
+
+// Load gives the engine a new image. Only the new layer is sent to an engine that
+// finds the others by their digests; any other gets the parent's layers back too.
+func (e *Engine) Load(ctx context.Context, s Stack) error {
+	err := e.load(ctx, s, false)
+	if err != nil && s.Parent != "" && ctx.Err() == nil {
+		err = e.load(ctx, s, true)
+	}
+	return e.explain("load an image", err)
+}
+
+func (e *Engine) load(ctx context.Context, s Stack, withParent bool) error {
+	reader, writer := io.Pipe()
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		writer.CloseWithError(e.writeArchive(ctx, writer, s, withParent))
+	}()
+	defer func() {
+		_ = reader.Close()
+		<-written
+	}()
+	response, err := e.api.ImageLoad(ctx, reader, client.ImageLoadWithQuiet(true))
+	if err != nil {
+		return err
+	}
+	return drain(response.Body, io.Discard)
+}
+
+// archiveManifest is an entry of manifest.json in the format of `docker save`.
+type archiveManifest struct {
+	Config   string
+	RepoTags []string
+	Layers   []string
+}
+
+func (e *Engine) writeArchive(ctx context.Context, w io.Writer, s Stack, withParent bool) (err error) {
+	archive := tar.NewWriter(w)
+	manifest := archiveManifest{Config: digest.FromBytes(s.Config).Encoded() + ".json", RepoTags: []string{s.Tag}}
+	if withParent {
+		if manifest.Layers, err = e.copySaved(ctx, archive, s.Parent); err != nil {
+			return err
+		}
+	}
+	for i := len(manifest.Layers); i < s.ParentLayers; i++ {
+		manifest.Layers = append(manifest.Layers, fmt.Sprintf("present-%d.tar", i))
+	}
+	if s.Layer != nil {
+		manifest.Layers = append(manifest.Layers, "layer.tar")
+		if err := archive.WriteHeader(&tar.Header{Name: "layer.tar", Mode: 0o644, Size: s.Layer.Size()}); err != nil {
+			return err
+		}
+		if _, err := io.Copy(archive, io.NewSectionReader(s.Layer, 0, s.Layer.Size())); err != nil {
+			return err
+		}
+	}
+	listing, err := json.Marshal([]archiveManifest{manifest})
+	if err != nil {
+		return err
+	}
+	for name, data := range map[string][]byte{manifest.Config: s.Config, "manifest.json": listing} {
+		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))}); err != nil {
+			return err
+		}
+		if _, err := archive.Write(data); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+// copySaved copies an image's blobs into an archive, and returns the paths of its layers.
+func (e *Engine) copySaved(ctx context.Context, archive *tar.Writer, ref string) ([]string, error) {
+	body, err := e.api.ImageSave(ctx, []string{ref})
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	var manifests []archiveManifest
+	for saved := tar.NewReader(body); ; {
+		header, err := saved.Next()
+		switch {
+		case errors.Is(err, io.EOF) && len(manifests) > 0:
+			return manifests[0].Layers, nil
+		case err != nil:
+			return nil, fmt.Errorf("read %s back: %w", ref, err)
+		case header.Name == "manifest.json":
+			err = json.NewDecoder(saved).Decode(&manifests)
+		case !slices.Contains([]string{oci.ImageIndexFile, oci.ImageLayoutFile, "repositories"}, header.Name):
+			if err = archive.WriteHeader(header); err == nil {
+				_, err = io.Copy(archive, saved)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"drydock/internal/store"
+)
+
+// AdmitOptions are for one call of Admit.
+type AdmitOptions struct {
+	// Again ignores the record of an earlier admission.
+	Again bool
+	// Progress is told of each test run as it begins.
+	Progress func(step string)
+}
+
+// LeftOut is a test that is no part of the admitted set.
+type LeftOut struct {
+	Test   string `json:"test"`
+	Reason string `json:"reason"`
+}
+
+// Admit finds out whether a subject can be trusted to judge patches, and with which
+// tests. The record is cached. A subject that is not admitted is no error.
+func (j *Judge) Admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admission, error) {
+	a, err := j.cachedAdmission(ctx, s, opts)
+	if err != nil {
+		return nil, err
+	}
+	driver := a.Shortcuts.Driver
+	if j.opts.Plain {
+		driver = s.recipe.Tests.Driver
+	}
+	if needed := a.Seconds[driver+" test"]; a.Admitted && j.opts.Timeout > 0 && needed > j.opts.Timeout.Seconds() {
+		a.Admitted = false
+		a.Reason = fmt.Sprintf("its tests take %.1f s, so no patch could pass within the timeout of %v; raise --timeout", needed, j.opts.Timeout)
+	}
+	return a, nil
+}
+
+func (j *Judge) cachedAdmission(ctx context.Context, s Subject, opts AdmitOptions) (*Admission, error) {
+	if j.opts.CacheDir == "" {
+		return j.admit(ctx, s, opts)
+	}
+	key := store.Key(s.key, s.recipe.Fix, j.opts.Limits, j.opts.AdmissionRuns, j.opts.Runtime)
+	unlock, err := store.Lock(ctx, filepath.Join(j.opts.CacheDir, "locks", key))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	path := filepath.Join(j.opts.CacheDir, "admissions", key+".json")
+	if a := new(Admission); !opts.Again && store.ReadJSON(path, a) == nil && a.Version == version {
+		return a, nil
+	}
+	a, err := j.admit(ctx, s, opts)
+	if err != nil {
+		return nil, err
+	}
+	return a, store.WriteJSON(path, a)
+}
+
+// rejection ends an admission with its reason.
+type rejection string
+
+func (r rejection) Error() string { return string(r) }
+
+func reject(format string, args ...any) error { return rejection(fmt.Sprintf(format, args...)) }
+
+func (j *Judge) admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admission, error) {
+	if err := j.slots.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer j.slots.Release(1)
+	driver := s.recipe.Tests.Driver
+	a := &Admission{Version: version, Seconds: map[string]float64{}, Slow: map[string]float64{}, Shortcuts: Shortcuts{Driver: driver}}
+	t := &trial{Admission: a, judge: j, subject: s, driver: driver, declared: setOf(s.recipe.Tests.Triggers), progress: opts.Progress}
+	var err error
+	for _, step := range []func(context.Context) error{t.collect, t.findTriggers, t.repeat, t.findShortcuts} {
+		if err = step(ctx); err != nil {
+			break
+		}
+	}
+	if errors.As(err, new(rejection)) || errors.As(err, new(*notReadyError)) {
+		a.Reason, err = err.Error(), nil
+	}
+	a.Admitted = a.Reason == ""
+	a.Collected = len(a.Tests) + len(a.LeftOut)
+	slices.Sort(a.Touched)
+	a.Touched = slices.Compact(a.Touched)
+	return a, err
+}
+
+// skippedGroups lists the files and classes that are left out whole, and need not be loaded.
+func (a *Admission) skippedGroups() []string {
+	used := groupsOf(a.Tests)
+	var groups []string
+	for _, left := range a.LeftOut {
+		if !strings.Contains(left.Test, "::") && !used[left.Test] {
+			groups = append(groups, left.Test)
+		}
+	}
+	return groups
+}
+
+// leaveOut moves the tests for which why gives a reason out of the admitted set, and
+// returns how many there were.
+func (a *Admission) leaveOut(why func(test string) string) int {
+	gone := set{}
+	for _, test := range a.Tests {
+		if reason := why(test); reason != "" {
+			gone[test] = true
+			a.LeftOut = append(a.LeftOut, LeftOut{test, reason})
+		}
+	}
+	isGone := func(test string) bool { return gone[test] }
+	a.Tests, a.Triggers = slices.DeleteFunc(a.Tests, isGone), slices.DeleteFunc(a.Triggers, isGone)
+	kept := groupsOf(a.Triggers)
+	a.Failures = slices.DeleteFunc(a.Failures, func(f Failure) bool { return !kept[f.Test] })
+	return len(gone)
+}

@@ -1,0 +1,97 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"drydock/internal/store"
+	"drydock/sandbox"
+)
+
+// version is part of every cache key. It changes with any rule that can change a
+// verdict or an admission.
+const version = 1
+
+// Options configure a Judge. The zero value judges one patch at a time, with the
+// sandbox's default limits and no cache.
+type Options struct {
+	Limits sandbox.Limits
+	// Timeout limits one test run. Without it, limits follow the times measured at admission.
+	Timeout time.Duration
+	// Jobs is how many patches or admissions run at once, over all sessions.
+	Jobs int
+	// CacheDir keeps admissions, and verdicts unless NoCache is set.
+	CacheDir string
+	NoCache  bool
+	// Plain takes no shortcut: a cold container, a full build and the whole admitted set.
+	Plain bool
+	// IgnoreTestEdits drops a patch's changes to tests, and judges the rest.
+	IgnoreTestEdits bool
+	// AdmissionRuns is how often a test must pass to be admitted. The default is 3.
+	AdmissionRuns int
+	// Runtime names what runs the containers, if not the usual one. Results are cached by it.
+	Runtime string
+	Log     *slog.Logger
+}
+
+// DefaultJobs is one job a core, or fewer if three quarters of the memory would not
+// hold that many containers at their limit.
+func DefaultJobs(cpus int, memory int64, limits sandbox.Limits) int {
+	return max(min(cpus, int(memory/4*3/limits.OrDefault().Memory)), 1)
+}
+
+// Judge admits images and judges patches. It is safe for concurrent use.
+type Judge struct {
+	runtime sandbox.Runtime
+	opts    Options
+	// slots bounds the work in progress, and waiting the containers that wait for some.
+	slots, waiting *semaphore.Weighted
+	retiring       chan struct{}
+	background     sync.WaitGroup
+}
+
+// New returns a Judge that runs its containers on rt.
+func New(rt sandbox.Runtime, opts Options) *Judge {
+	opts.Limits, opts.Jobs = opts.Limits.OrDefault(), max(opts.Jobs, 1)
+	if opts.AdmissionRuns <= 0 {
+		opts.AdmissionRuns = 3
+	}
+	if opts.Log == nil {
+		opts.Log = slog.New(slog.DiscardHandler)
+	}
+	return &Judge{
+		runtime: rt, opts: opts,
+		slots: semaphore.NewWeighted(int64(opts.Jobs)), waiting: semaphore.NewWeighted(int64(opts.Jobs)),
+		retiring: make(chan struct{}, 2*opts.Jobs),
+	}
+}
+
+// Close waits until the containers of all closed sessions are gone.
+func (j *Judge) Close() error {
+	j.background.Wait()
+	return nil
+}
+
+// pauses are the waits before each further try after an error of the runtime.
+var pauses = []time.Duration{200 * time.Millisecond, 2 * time.Second, 5 * time.Second}
+
+// retry repeats what failed for want of a working runtime. A result is never retried.
+func retry[T any](ctx context.Context, j *Judge, try func() (T, error)) (T, error) {
+	for i := 0; ; i++ {
+		value, err := try()
+		if err == nil || i == len(pauses) || ctx.Err() != nil || errors.Is(err, store.ErrDiskFull) || errors.As(err, new(*notReadyError)) {
+			return value, err
+		}
+		j.opts.Log.Warn("trying again", "error", err)
+		select {
+		case <-ctx.Done():
+			return value, ctx.Err()
+		case <-time.After(pauses[i]):
+		}
+	}
+}

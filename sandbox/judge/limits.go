@@ -1,0 +1,49 @@
+package judge
+
+import "time"
+
+// Time limits are a floor plus a multiple of what admission measured. All are on the
+// runner's clock, which slows down when other work takes the cores.
+const (
+	compileFloor, compileFactor = 60, 5
+	suiteFloor, suiteFactor     = 15, 4
+	testFloor, testFactor       = 3, 10
+	// slowSeconds is the time from which a test gets more than the floor.
+	slowSeconds = 0.15
+
+	// Admission has nothing measured to go by.
+	admissionSuiteSeconds = 3600
+	admissionTestSeconds  = 60
+)
+
+func (a *Admission) compileLimit(driver string) float64 {
+	return compileFloor + compileFactor*a.Seconds[driver+" compile"]
+}
+
+// limit sets a request's time limits. Every stage gets the same ones, so that a
+// shortcut times out only where the full set would.
+func (a *Admission) limit(r *testRequest, s Subject, driver string, timeout time.Duration) {
+	r.Limit = suiteFloor + suiteFactor*a.Seconds[driver+" test"]
+	switch {
+	case s.caseSeconds() > 0:
+		r.TestLimit = s.caseSeconds()
+		r.Limit += r.TestLimit * float64(len(a.Tests))
+	case timeout == 0:
+		r.TestLimit, r.Slow = testFloor, make(map[string]float64, len(a.Slow))
+		for test, seconds := range a.Slow {
+			r.Slow[test] = testFloor + testFactor*seconds
+		}
+	}
+	if timeout > 0 {
+		r.Limit = timeout.Seconds()
+	}
+}
+
+// measure takes note of a run in which the code was right, or at least quick.
+func (a *Admission) measure(rep *report) {
+	for test, seconds := range rep.seconds {
+		if seconds >= slowSeconds && seconds > a.Slow[test] && test != rep.running || test == "" && seconds > a.Slow[""] {
+			a.Slow[test] = seconds
+		}
+	}
+}

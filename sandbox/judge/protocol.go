@@ -1,0 +1,241 @@
+package judge
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"drydock/bench"
+	"drydock/internal/clean"
+	"drydock/internal/patch"
+)
+
+// The judge writes one JSON request a line to the supervisor, dockerfiles/runner, and
+// reads lines until the answer. A line that starts with "s" is that answer. One that
+// starts with "w" and the stage's clock comes from the process that runs the patch.
+
+// setup is the first request. It never holds a patch.
+type setup struct {
+	Driver  string            `json:"driver"`
+	Options map[string]any    `json:"options,omitempty"`
+	Targets []string          `json:"targets,omitempty"`
+	Paths   []string          `json:"paths,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Files   []file            `json:"files,omitempty"`
+	Warm    bool              `json:"warm,omitempty"`
+	Preload []string          `json:"preload,omitempty"`
+	Limit   float64           `json:"limit"`
+}
+
+type file struct {
+	Path   string `json:"path"`
+	Data   []byte `json:"data,omitempty"`
+	Mode   uint32 `json:"mode,omitempty"`
+	Delete bool   `json:"delete,omitempty"`
+}
+
+type compileRequest struct {
+	Op string `json:"op"`
+	// Files is the patch. It is sent once, and the supervisor keeps it for later stages.
+	Files   []file   `json:"files,omitempty"`
+	Changed []string `json:"changed"`
+	Full    bool     `json:"full,omitempty"`
+	Limit   float64  `json:"limit"`
+}
+
+func newCompileRequest(changes []patch.Change, full bool, limit float64) compileRequest {
+	r := compileRequest{Op: "compile", Changed: []string{}, Full: full, Limit: limit}
+	for _, c := range changes {
+		f := file{Path: c.Path, Delete: c.New == nil}
+		if c.New != nil {
+			f.Data, f.Mode = c.New.Data, uint32(c.New.Mode.Perm())
+		}
+		r.Files, r.Changed = append(r.Files, f), append(r.Changed, c.Path)
+	}
+	return r
+}
+
+// testRequest is described by Driver.test in the runner.
+type testRequest struct {
+	Op        string             `json:"op"`
+	Select    []string           `json:"select"`
+	Skip      []string           `json:"skip,omitempty"`
+	Whole     bool               `json:"whole,omitempty"`
+	Failfast  bool               `json:"failfast,omitempty"`
+	Learn     bool               `json:"learn,omitempty"`
+	Guard     bool               `json:"guard,omitempty"`
+	Protected []string           `json:"protected,omitempty"`
+	Cases     []bench.Case       `json:"cases,omitempty"`
+	Limit     float64            `json:"limit"`
+	TestLimit float64            `json:"test_limit,omitempty"`
+	Slow      map[string]float64 `json:"slow,omitempty"`
+}
+
+// A test's status.
+const (
+	passed  = "passed"
+	failed  = "failed"
+	skipped = "skipped"
+)
+
+// event is any line from a container.
+type event struct {
+	Event, ID, Status, Message, Trace, File, Limit, Output string
+
+	Line, Exit   int
+	Names        []string
+	Finished, OK bool
+	Seconds      float64
+}
+
+// result is what became of one test, or of a file or class that could not be loaded.
+type result struct {
+	Failure
+	status, limit string
+}
+
+// report is all that came back for one request.
+type report struct {
+	results []result
+	index   map[string]int
+	// running is the test that was started last, unless it has a result.
+	running string
+	// seconds is how long each test, from its start to the next, took.
+	seconds          map[string]float64
+	diagnostics      []Diagnostic
+	preload, touched []string
+	// finished is set if the driver came to its end, and ok if it saw no failure.
+	finished, ok bool
+	exit         int
+	// limit names the one that was hit: time, memory, processes, disk or output.
+	limit   string
+	elapsed float64
+	output  string
+
+	started string
+	since   float64
+	kept    int
+}
+
+// Bounds on what a container sends back. Past them the stage ends with the limit "output".
+const (
+	maxLine        = 2 << 20
+	maxKept        = 48 << 20
+	maxName        = 64 << 10
+	maxTraces      = 200
+	maxDiagnostics = 50
+	// eventCost is charged for every event, so that their number is bounded too.
+	eventCost = 128
+)
+
+var errOverflow = errors.New("the container sent more than a test run can")
+
+// readReport reads up to the supervisor's answer. With an error, the report is partial.
+func readReport(lines *bufio.Scanner) (*report, error) {
+	r := &report{index: map[string]int{}, seconds: map[string]float64{}}
+	for lines.Scan() {
+		line := lines.Bytes()
+		var e event
+		if own, ok := bytes.CutPrefix(line, []byte("s")); ok {
+			if err := json.Unmarshal(own, &e); err != nil {
+				return r, fmt.Errorf("the runner's answer is damaged: %w", err)
+			}
+			r.finished, r.ok, r.exit, r.limit, r.elapsed = e.Finished, e.OK, e.Exit, e.Limit, e.Seconds
+			r.output, r.touched = clean.Cut(clean.Text(e.Output), 8<<10), append(r.touched, e.Names...)
+			r.start("", e.Seconds, r.running)
+			return r, nil
+		}
+		stamp, body, _ := bytes.Cut(bytes.TrimPrefix(line, []byte("w")), []byte(" "))
+		clock, _ := strconv.ParseFloat(string(stamp), 64)
+		if json.Unmarshal(body, &e) != nil || len(e.ID) > maxName {
+			e = event{Event: "touched", Names: []string{"the runner's report"}}
+		}
+		if r.add(e, clock); r.kept > maxKept {
+			return r, errOverflow
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return r, errOverflow
+	}
+	return r, errors.Join(io.ErrUnexpectedEOF, lines.Err())
+}
+
+func (r *report) add(e event, clock float64) {
+	r.kept += eventCost + len(e.ID)
+	for _, name := range e.Names {
+		r.kept += eventCost + len(name)
+	}
+	switch e.Event {
+	case "start":
+		r.start(e.ID, clock, e.ID)
+	case "result":
+		r.record(e)
+	case "diagnostic":
+		if len(r.diagnostics) < maxDiagnostics {
+			r.diagnostics = append(r.diagnostics, Diagnostic{clean.Line(e.File, 500), e.Line, clean.Cut(clean.Text(e.Message), 2000)})
+		}
+	case "preload":
+		r.preload = e.Names
+	case "touched":
+		r.touched = append(r.touched, e.Names...)
+	}
+}
+
+func (r *report) start(test string, clock float64, running string) {
+	if took := clock - r.since; took > r.seconds[r.started] {
+		r.seconds[r.started] = took
+	}
+	r.started, r.since, r.running = test, clock, running
+}
+
+// record keeps the worst of a test's results, should it have several.
+func (r *report) record(e event) {
+	if e.ID == r.running {
+		r.running = ""
+	}
+	if e.Status != passed && e.Status != skipped {
+		e.Status = failed
+	}
+	res := result{Failure{Test: e.ID, Message: clean.Line(e.Message, 300), File: clean.Line(e.File, 4096), Line: e.Line}, e.Status, e.Limit}
+	if e.Status == failed && r.kept < maxTraces*(16<<10) {
+		res.Trace = clean.Cut(clean.Text(e.Trace), 16<<10)
+	}
+	r.kept += len(res.Message) + len(res.File) + len(res.Trace) + len(res.limit)
+	if i, seen := r.index[e.ID]; !seen {
+		r.index[e.ID], r.results = len(r.results), append(r.results, res)
+	} else if old := r.results[i].status; old == passed || old == skipped && e.Status == failed {
+		r.results[i] = res
+	}
+}
+
+// of returns a test's result, or else that of the file or class that kept it from running.
+func (r *report) of(test string) (result, bool) {
+	if i, ok := r.index[test]; ok {
+		return r.results[i], true
+	}
+	for _, name := range lineage(test) {
+		if i, ok := r.index[name]; ok && r.results[i].status != passed {
+			return r.results[i], true
+		}
+	}
+	return result{}, false
+}
+
+// interruption says why the run did not come to its end, or returns "".
+func (r *report) interruption() string {
+	switch {
+	case r.limit == "time":
+		return "ran out of time"
+	case r.limit != "":
+		return "hit the limit on " + clean.Line(r.limit, 20)
+	case r.finished:
+		return ""
+	case r.exit < 0:
+		return fmt.Sprintf("was killed by signal %d", -r.exit)
+	}
+	return fmt.Sprintf("exited early with status %d", r.exit)
+}

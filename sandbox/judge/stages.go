@@ -1,0 +1,186 @@
+package judge
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"drydock/internal/code"
+	"drydock/internal/patch"
+	"drydock/internal/store"
+)
+
+// stage is one test run. Only the last of a plan, over the full admitted set, can accept.
+type stage struct {
+	name    string
+	request testRequest
+}
+
+const (
+	stageCompile = "compile"
+	stageTrigger = "trigger"
+	stageNear    = "near"
+	stageFull    = "full"
+	// nearWorthSeconds is the least that the full set must take for a stage before it to pay.
+	nearWorthSeconds = 2
+)
+
+// parse rejects on the host a change that no compiler would take.
+func (s *Session) parse(changes []patch.Change) (v Verdict, broken bool) {
+	for _, c := range changes {
+		if c.Old == nil || c.New == nil || !s.subject.language.isCompiled(s.policy, c.Path) {
+			continue
+		}
+		if line, message := code.Unbalanced(c.Path, c.New.Data); line > 0 {
+			if before, _ := code.Unbalanced(c.Path, c.Old.Data); before == 0 {
+				return compileFailed("parse", []Diagnostic{{File: c.Path, Line: line, Message: message}}, ""), true
+			}
+		}
+	}
+	return v, false
+}
+
+// plan lists the test stages for a change, cheapest first.
+func (s *Session) plan(changes []patch.Change) []stage {
+	a := s.admission
+	full := stage{stageFull, s.request(a.Tests)}
+	full.request.Whole, full.request.Skip = true, a.skippedGroups()
+	full.request.Guard, full.request.Protected = true, s.protected()
+	if s.judge.opts.Plain || len(a.Shortcuts.Triggers) == 0 {
+		return []stage{full}
+	}
+	quick := func(name string, tests []string) stage {
+		st := stage{name, s.request(tests)}
+		st.request.Failfast = true
+		return st
+	}
+	stages := []stage{quick(stageTrigger, a.Shortcuts.Triggers)}
+	// Until every trigger has passed, stopping at a failure could mistake the outcome.
+	if len(a.Shortcuts.Triggers) == len(a.Triggers) {
+		full.request.Failfast = true
+		if near := s.near(changes); len(near) > 0 {
+			stages = append(stages, quick(stageNear, near))
+		}
+	}
+	return append(stages, full)
+}
+
+func (s *Session) request(tests []string) testRequest {
+	r := testRequest{Select: tests}
+	s.admission.limit(&r, s.subject, s.driver(), s.judge.opts.Timeout)
+	return r
+}
+
+// near returns the tests whose file or class is named after a changed file or holds a
+// trigger, if running them first is likely to save time.
+func (s *Session) near(changes []patch.Change) []string {
+	a := s.admission
+	if a.Seconds[s.driver()+" test"] < nearWorthSeconds {
+		return nil
+	}
+	triggers, groups := setOf(a.Triggers), groupsOf(a.Triggers)
+	var near []string
+	for _, test := range a.Tests {
+		group, _, _ := strings.Cut(test, "::")
+		name := strings.ToLower(path.Base(group))
+		named := func(c patch.Change) bool {
+			stem, _, _ := strings.Cut(strings.ToLower(path.Base(c.Path)), ".")
+			return strings.Contains(name, strings.Trim(stem, "_"))
+		}
+		if !triggers[test] && (groups[group] || slices.ContainsFunc(changes, named)) {
+			near = append(near, test)
+		}
+	}
+	if len(near) > len(a.Tests)/2 {
+		return nil
+	}
+	return near
+}
+
+// run judges a change in one container, and in another only if the runtime failed.
+func (s *Session) run(ctx context.Context, changes []patch.Change) (Verdict, error) {
+	if err := s.judge.slots.Acquire(ctx, 1); err != nil {
+		return Verdict{}, err
+	}
+	defer s.judge.slots.Release(1)
+	stages := s.plan(changes)
+	return retry(ctx, s.judge, func() (Verdict, error) {
+		spent, began := timing{}, time.Now()
+		r, err := s.pool.take(ctx)
+		if err != nil {
+			return Verdict{}, err
+		}
+		defer s.judge.retire(r)
+		spent.lap("container", began)
+		var v Verdict
+		for _, st := range stages {
+			if v, err = s.runStage(ctx, r, changes, st, spent); err != nil {
+				return Verdict{}, err
+			}
+			if v.Outcome == Plausible {
+				continue
+			}
+			if st.name != stageNear {
+				break
+			}
+			if sound, err := s.isSound(ctx, st, spent); err != nil || sound {
+				v.Timing = spent
+				return v, err
+			}
+		}
+		v.Timing = spent
+		return v, nil
+	})
+}
+
+// runStage compiles and tests. Its verdict is Plausible if the stage found no fault.
+func (s *Session) runStage(ctx context.Context, r *runner, changes []patch.Change, st stage, spent timing) (Verdict, error) {
+	began := time.Now()
+	limit := s.admission.compileLimit(s.driver())
+	rep, err := r.compile(ctx, newCompileRequest(changes, s.judge.opts.Plain, limit))
+	if err != nil {
+		return Verdict{}, err
+	}
+	began = spent.lap(stageCompile, began)
+	if !rep.ok || rep.limit != "" {
+		return gradeCompile(rep)
+	}
+	if rep, err = r.test(ctx, s.subject, st.request); err != nil {
+		return Verdict{}, err
+	}
+	spent.lap(st.name, began)
+	return grade(s.admission, st, rep), nil
+}
+
+// isSound reports whether a near stage passes without the patch. Tests may pass only
+// in the suite's order, and admission has not run every subset, so a rejection by one
+// stands only after this check, which is made once for each subset.
+func (s *Session) isSound(ctx context.Context, st stage, spent timing) (bool, error) {
+	type check struct {
+		sync.Mutex
+		done, sound bool
+	}
+	entry, _ := s.nearSound.LoadOrStore(store.Key(st.request.Select), &check{})
+	c := entry.(*check)
+	defer spent.lap("near_check", time.Now())
+	c.Lock()
+	defer c.Unlock()
+	if c.done {
+		return c.sound, nil
+	}
+	r, err := s.judge.start(ctx, s.subject, s.subject.setup(s.driver()))
+	if err != nil {
+		return false, err
+	}
+	defer s.judge.retire(r)
+	v, err := s.runStage(ctx, r, nil, st, timing{})
+	if err != nil {
+		return false, fmt.Errorf("run the near tests without the patch: %w", err)
+	}
+	c.done, c.sound = true, v.Outcome == Plausible
+	return c.sound, nil
+}

@@ -1,0 +1,137 @@
+package judge
+
+import (
+	"fmt"
+	"strings"
+
+	"drydock/bench"
+	"drydock/internal/store"
+)
+
+// CasesDriver is the driver that runs a program on standard-input cases.
+const CasesDriver = "cases"
+
+// Subject is what patches are judged against: an image, its tree and its tests.
+type Subject struct {
+	ref      string
+	recipe   *bench.Recipe
+	language language
+	cases    []bench.Case
+	// key identifies all of the above.
+	key string
+}
+
+// NewSubject describes the image with this ID, which the runtime knows as ref and
+// which was built from the recipe.
+func NewSubject(id, ref string, r *bench.Recipe) (Subject, error) {
+	s := Subject{ref: ref, recipe: r}
+	var ok bool
+	if s.language, ok = languages[r.Language]; !ok {
+		return Subject{}, fmt.Errorf("patches in the language %q cannot be judged", r.Language)
+	}
+	if r.Tests.Cases != nil {
+		var err error
+		if s.cases, err = r.Tests.Cases(); err != nil {
+			return Subject{}, err
+		}
+	}
+	s.key = store.Key(version, id, r.Tree.Digest(), r.Tests, r.Env, s.importRoots(), s.cases)
+	return s, nil
+}
+
+func (s Subject) importRoots() []string {
+	if s.recipe.Python == nil {
+		return nil
+	}
+	return s.recipe.Python.Paths
+}
+
+// setup returns the first request to a container that tests with this driver.
+func (s Subject) setup(driver string) setup {
+	r := s.recipe
+	u := setup{Driver: driver, Options: r.Tests.Options, Targets: r.Tests.Targets, Paths: s.importRoots(), Env: r.Env, Limit: warmSeconds}
+	if r.Shared {
+		for _, path := range r.Tree.Paths() {
+			f := r.Tree[path]
+			u.Files = append(u.Files, file{Path: path, Data: f.Data, Mode: uint32(f.Mode.Perm())})
+		}
+	}
+	return u
+}
+
+// casesFor returns the cases that a selection names; nil selects all.
+func (s Subject) casesFor(selected []string) []bench.Case {
+	if selected == nil || s.cases == nil {
+		return s.cases
+	}
+	wanted := setOf(selected)
+	var cases []bench.Case
+	for _, c := range s.cases {
+		if wanted[c.Name] {
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+// caseSeconds is the dataset's own limit for one test, or 0.
+func (s Subject) caseSeconds() float64 {
+	switch seconds := s.recipe.Tests.Options["case_seconds"].(type) {
+	case float64:
+		return seconds
+	case int:
+		return float64(seconds)
+	}
+	return 0
+}
+
+// lineage returns the names that stand for a test: "f::C::t[1]" gives f, f::C, f::C::t
+// and itself. The runner's function of that name must agree.
+func lineage(test string) []string {
+	base, _, _ := strings.Cut(test, "[")
+	var names []string
+	for i := 0; ; i += 2 {
+		next := strings.Index(base[i:], "::")
+		if next < 0 {
+			break
+		}
+		i += next
+		names = append(names, base[:i])
+	}
+	if names = append(names, base); base != test {
+		names = append(names, test)
+	}
+	return names
+}
+
+// set is a set of test names or paths.
+type set map[string]bool
+
+func setOf(names []string) set {
+	s := make(set, len(names))
+	for _, name := range names {
+		s[name] = true
+	}
+	return s
+}
+
+// groupsOf returns the tests and every name that stands for one of them.
+func groupsOf(tests []string) set {
+	s := set{}
+	for _, test := range tests {
+		for _, name := range lineage(test) {
+			s[name] = true
+		}
+	}
+	return s
+}
+
+// covers reports whether the set has the test or a name that stands for it.
+func (s set) covers(test string) bool {
+	for _, name := range lineage(test) {
+		if s[name] {
+			return true
+		}
+	}
+	return false
+}
