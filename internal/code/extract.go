@@ -158,7 +158,7 @@ func (x *extraction) offerFunctions(s *snippet) (offered bool) {
 		}
 		x.claimed[d] = true
 		o := offer{from: s, def: d, lines: s.linesOf(d)}
-		if !d.alone && (d.owner != nil || d.start > 1) {
+		if !d.alone {
 			continue
 		}
 		if d.signature == x.units[unit].def.signature {

@@ -26,15 +26,15 @@ func (x *extraction) offerBlocks(s *snippet, hasFunction bool) {
 		if !s.usable(lines, u, labelled) {
 			continue
 		}
+		lines, partial := u.complete(lines)
 		likeness := wordsOf(joinLines(lines)).likeness(wordsOf(u.Text))
 		o := offer{from: s, lines: lines}
 		// Unlike code ranks by likeness, and below any that is alike.
 		if o.rank = likeness - 32; likeness >= alike || labelled {
 			o.rank = 0
 		}
-		// A few lines quoted from the block, or mended, are not the whole of it.
-		if old := splitLines(u.Text); 2*len(lines) < len(old) && !labelled {
-			o.rank -= 32
+		if partial {
+			o.rank -= 3
 		}
 		switch {
 		case labelled || cut && likeness >= alike:
@@ -47,6 +47,50 @@ func (x *extraction) offerBlocks(s *snippet, hasFunction bool) {
 	if best >= 0 {
 		x.consider(best, bestOffer)
 	}
+}
+
+// complete puts a reply that gives only some lines of a block in their place, and
+// reports whether it did. Taken as the whole, the reply would delete the rest.
+func (u Unit) complete(lines []string) (whole []string, partial bool) {
+	const slack = 2
+	f, old := u.file, splitLines(u.Text)
+	place := func(start, end int) []string {
+		to := f.layoutFor(joinLines(old[start:end]))
+		return slices.Concat(old[:start], f.lang.reindent(lines, to, u.Text), old[end:])
+	}
+	if 2*len(lines) <= len(old) {
+		start, end := mostAlike(old, lines[0]), mostAlike(old, lines[len(lines)-1])+1
+		if start >= 0 && start < end && max(end-start-len(lines), len(lines)-end+start) <= slack {
+			return place(start, end), true
+		}
+	}
+	if u.def != nil && u.def.header >= u.Start && !wordsOf(joinLines(lines))[f.keywordOf(u.def)] {
+		if first := u.def.node.child("body").first(); first != nil && f.lineAt(first.start) <= u.End && f.lineAt(first.start) > u.def.header {
+			return place(f.lineAt(first.start)-u.Start, len(old)), true
+		}
+	}
+	return lines, false
+}
+
+// keywordOf returns the word before a class's name, such as "class" or "enum".
+func (f *File) keywordOf(d *definition) string {
+	i := slices.Index(d.node.kids, d.node.child("name"))
+	return word.FindString(f.of(d.node.kids[max(i-1, 0)]))
+}
+
+// mostAlike returns the index of the one line that is clearly most like line, or -1.
+func mostAlike(lines []string, line string) int {
+	own := wordsOf(line)
+	best, bestLikeness := -1, 0.3
+	for i, l := range lines {
+		switch likeness := own.likeness(wordsOf(l)); {
+		case likeness > bestLikeness:
+			best, bestLikeness = i, likeness
+		case likeness == bestLikeness:
+			best = -1
+		}
+	}
+	return best
 }
 
 // usable reports whether the lines are code at all.
@@ -79,6 +123,8 @@ func (s *snippet) within(u Unit) (lines []string, cut bool) {
 			from = max(from, d.end)
 		case old.start > u.End:
 			to = min(to, d.start-1)
+		case old == u.def && old.header >= u.Start:
+			from, to = max(from, d.start-1), min(to, d.end)
 		case old.role == class && old.header < u.Start:
 			from = max(from, d.header)
 			for from < to && !strings.ContainsAny(lines[from-1], ":{") {

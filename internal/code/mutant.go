@@ -24,8 +24,8 @@ type Mutant struct {
 // Source returns the whole new file, in its own encoding and line endings.
 func (m Mutant) Source() []byte { return m.file.render([]replacement{m.edit}) }
 
-// Key is the same for two mutants of a file if they are the same edit.
-func (m Mutant) Key() string { return fmt.Sprint(m.edit.start, m.edit.end, m.edit.lines) }
+// key is the same for two mutants of a file if they are the same edit.
+func (m Mutant) key() string { return fmt.Sprint(m.edit.start, m.edit.end, m.edit.lines) }
 
 // Mutants yields the small edits of the lines from start to end, those that most
 // often repair a bug first. They are distinct, they parse, and their order is
@@ -180,10 +180,10 @@ func (m *mutator) emit(yield func(Mutant) bool) {
 			r.lines = nil
 		}
 		mutant := Mutant{Kind: c.kind, Line: first, Description: c.summary, file: f, edit: f.narrow(r)}
-		if seen[mutant.Key()] || mutant.edit.start == mutant.edit.end && len(mutant.edit.lines) == 0 {
+		if seen[mutant.key()] || mutant.edit.start == mutant.edit.end && len(mutant.edit.lines) == 0 {
 			continue
 		}
-		seen[mutant.Key()] = true
+		seen[mutant.key()] = true
 		if f.parsesWith(r, sound) && !yield(mutant) {
 			return
 		}

@@ -22,8 +22,8 @@ func (m *mutator) statement(n *node) {
 		return
 	}
 	// Java wants a variable that has no value yet to be assigned on every path.
-	target := strings.TrimPrefix(m.f.of(n.first().child("left")), "this.")
-	if m.typed && slices.ContainsFunc(scope, func(v variable) bool { return v.name == target && !v.ready }) {
+	target := m.f.of(n.first().child("left"))
+	if m.typed && slices.ContainsFunc(scope, func(v variable) bool { return !v.ready && (v.name == target || "this."+v.name == target) }) {
 		return
 	}
 	m.changes = append(m.changes, change{"statement", costStatement, n.start, n.end, m.nothing, "delete " + brief(m.f.of(n))})

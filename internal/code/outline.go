@@ -117,7 +117,7 @@ func (s *source) headerLine(n *node) int {
 }
 
 func (s *source) startsLine(n *node) bool {
-	return isBlank(s.text[s.starts[s.lineAt(n.start)-1]:n.start])
+	return isBlank(s.text[min(s.starts[s.lineAt(n.start)-1], n.start):n.start])
 }
 
 // blockLines is the length past which a block is split at its next statement.

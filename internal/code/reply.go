@@ -58,6 +58,9 @@ func pieces(reply string, units []Unit) ([]piece, error) {
 	found := fencedPieces(lines)
 	if len(found) == 0 {
 		found = barePieces(lines, units)
+	} else if i := slices.Index(lines, "```"); i > 0 && strings.Count(joinLines(lines), "```") == 1 {
+		// A lone fence may close a block that the prompt's template opened.
+		found = append(barePieces(lines[:i], units), found...)
 	}
 	var out []piece
 	for _, p := range found {

@@ -29,6 +29,7 @@ func readSnippet(p piece, order int, lang *language, units []Unit) (*snippet, er
 	if err != nil {
 		return nil, fmt.Errorf("the reply's code: %w", err)
 	}
+	src.starts[0] = strings.Index(lang.enclose, "%s") // The enclosure is no part of the first line.
 	if s.broken = src.broken; !s.broken {
 		s.defs = src.definitions()
 		for _, d := range s.defs {
