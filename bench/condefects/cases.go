@@ -104,7 +104,7 @@ func readCases(files fs.FS, dir string, inputs []fs.DirEntry, limit int64) ([]be
 		if err != nil {
 			return nil, err
 		}
-		defer f.Close() //nolint:errcheck // Only read.
+		defer f.Close()
 		data, err := io.ReadAll(io.LimitReader(f, left+1))
 		if left -= int64(len(data)); left < 0 {
 			return nil, fmt.Errorf("the cases are larger than the limit of %d MiB", limit>>20)

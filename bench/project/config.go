@@ -112,6 +112,8 @@ func (c *config) syntaxError(err error) error {
 		switch _, value, assigns := strings.Cut(c.lines[line-1], "="); {
 		case strings.ContainsAny(value, "“”‘’"):
 			hint = "; use straight quotes"
+		case strings.ContainsAny(c.lines[line-1], "\u00a0\u200b\u202f\u3000"):
+			hint = "; the line has a no-break or other special space: retype its spaces"
 		case strings.Contains(value, `\`):
 			hint = "; write paths with /"
 		case !assigns || !strings.ContainsAny(value, `"'`):

@@ -122,6 +122,7 @@ var mistakes = map[string]string{
 	"location={file='kid.py', lines=1}":      `did you mean "kit.py"?`,
 	"language = python":                      `:1: `,
 	"language = “python”":                    "straight quotes",
+	"language =\u00a0'python'":               "special space",
 	"language = 'pyton'":                     `did you mean "python"?`,
 	"language = true":                        "must be text",
 	"\n\nsetup = [1]":                        ":3: setup must be a list",

@@ -245,7 +245,7 @@ func create(dir string, fill func(tmp string) error) error {
 	if err := os.RemoveAll(tmp); err != nil {
 		return err
 	}
-	defer os.RemoveAll(tmp) //nolint:errcheck // Gone after a successful rename.
+	defer os.RemoveAll(tmp)
 	if err := fill(tmp); err != nil {
 		return store.Explain(err)
 	}

@@ -50,7 +50,7 @@ func (r *Repo) Export(ctx context.Context, rev, dir string) error {
 		if err != nil {
 			return err
 		}
-		defer root.Close() //nolint:errcheck // A directory handle has nothing to flush.
+		defer root.Close()
 		return r.walk(ctx, rev, nil, func(p string, f tree.File) error {
 			if err := root.MkdirAll(path.Dir(p), 0o755); err != nil {
 				return err

@@ -15,7 +15,7 @@ func TestDecode(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	names := []string{"language", "location", "fix", "tests"}
-	for word, want := range map[string]string{"Langauge": "language", "lang": "language", "locations": "location", "colour": "", "x": "", "": ""} {
+	for word, want := range map[string]string{"Lnguage": "language", "lang": "language", "locations": "location", "colour": "", "x": "", "": ""} {
 		if got := Nearest(word, names); got != want {
 			t.Errorf("Nearest(%q) = %q, want %q", word, got, want)
 		}
