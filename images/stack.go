@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
+	"slices"
 	"strings"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
@@ -62,10 +64,23 @@ func treeStep(r *bench.Recipe, script string) step {
 	return step{Name: "the tree", Kind: "tree", Script: script, Files: files, Vars: vars, Private: true}
 }
 
+// foreignDrivers lists, by how their files' names start, the drivers that a language never uses.
+var foreignDrivers = map[string][]string{
+	bench.Python: {"build", "junit", "java"},
+	bench.Java:   {"pytest", "unittest"},
+}
+
 // runnerStep is the last layer, so that a new runner needs no other built again.
 func runnerStep(r *bench.Recipe, version string) step {
 	files := tree.Tree{}
 	files.Mount("runner", dockerfiles.Folder("runner"))
+	// Leaving out the drivers of other languages keeps an image's ID when those change.
+	maps.DeleteFunc(files, func(file string, _ tree.File) bool {
+		dir, name := path.Split(file)
+		return strings.HasSuffix(dir, "/drivers/") && slices.ContainsFunc(foreignDrivers[r.Language], func(prefix string) bool {
+			return strings.HasPrefix(name, prefix)
+		})
+	})
 	labels := map[string]string{labelRuntime: r.Language + " " + version}
 	if !r.Shared {
 		for key, label := range map[string]string{"source": oci.AnnotationSource, "revision": oci.AnnotationRevision} {

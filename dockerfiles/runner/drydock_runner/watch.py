@@ -146,7 +146,7 @@ class Watch:
 
         In "slow", the empty name stands for the time before the first test.
         """
-        usual = self._request.get("test_limit")
+        usual: float = self._request.get("test_limit") or 0.0
         if not usual or seconds <= usual:
             return False
         try:

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import sys
+from typing import Iterable
 
 from . import driver, workspace
 from .protocol import DONE, Message, Reporter
@@ -37,7 +38,7 @@ class Worker:
                 _work(setup, warm, requests, Reporter(events, self.token))
                 status = 0
             except BaseException:
-                sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+                sys.excepthook(*sys.exc_info())
             finally:
                 os._exit(status)
         for fd in (requests, events, output):
@@ -50,7 +51,7 @@ class Worker:
             os.close(fd)
 
 
-def _detach(output: int, others: "tuple[int, ...]") -> None:
+def _detach(output: int, others: Iterable[int]) -> None:
     """Give up the supervisor's streams and habits before any driver code runs."""
     null = os.open(os.devnull, os.O_RDONLY)
     for source, target in ((null, 0), (output, 1), (output, 2)):

@@ -23,7 +23,7 @@ def _path(node: Any) -> str:
 def _name(node: Any) -> str:
     """A node's ID with its path relative to the tree, whatever pytest's root is."""
     _, separator, rest = node.nodeid.replace("::()", "").partition("::")
-    return _path(node) + separator + str(rest)
+    return f"{_path(node)}{separator}{rest}"
 
 
 def _summary(report: Any) -> str:

@@ -114,7 +114,7 @@ class PythonDriver(Driver):
                 continue
         sys.meta_path.remove(fence)
         if hasattr(gc, "freeze"):
-            gc.freeze()
+            gc.freeze()  # novermin
 
     def compile(self, request: Message) -> bool:
         importlib.invalidate_caches()
