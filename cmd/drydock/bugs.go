@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"drydock/bench"
+	"drydock/images"
+	"drydock/internal/config"
+	"drydock/internal/report"
+)
+
+// fewBugs is the longest list for which sources are read to count methods, unless -v asks.
+const fewBugs = 20
+
+func (a *app) bugsCommand() *cobra.Command {
+	return a.command(&cobra.Command{
+		Use:   "bugs BUGS...",
+		Short: "List bugs, with their size class and admission state",
+		Long: `List bugs with the size class of the reference fix and what the last build found.
+The classes are SL (one line), SH (one hunk), SM or MM (one method or several) and
+SF or MF (one file or several). Methods are counted where the source is at hand;
+for more than 20 bugs, only with -v.`,
+		Example: "  drydock bugs bugsinpy --size SL\n  drydock bugs condefects --language java --from 2024-01",
+	}, config.Paths|config.Filters, a.bugs)
+}
+
+// listing is a line of `bugs --json`.
+type listing struct {
+	Bug      string            `json:"bug"`
+	Language string            `json:"language"`
+	Problem  string            `json:"problem,omitempty"`
+	Size     []string          `json:"size"`
+	Fix      *bench.Size       `json:"fix,omitempty"`
+	State    string            `json:"state"`
+	Reason   string            `json:"reason,omitempty"`
+	Image    string            `json:"image,omitempty"`
+	Runtime  string            `json:"runtime,omitempty"`
+	Facts    map[string]string `json:"facts,omitempty"`
+}
+
+func (a *app) bugs(ctx context.Context, selectors []string) error {
+	s, err := a.choose(ctx, selectors)
+	if err != nil {
+		return err
+	}
+	rows, states := [][]string{{"BUG", "LANGUAGE", "SIZE", "STATE"}}, map[string]int{}
+	for _, bug := range s.bugs {
+		l := s.list(ctx, bug, a.verbose || len(s.bugs) <= fewBugs)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if a.json {
+			if err := a.out.line(l); err != nil {
+				return err
+			}
+			continue
+		}
+		states[l.State]++
+		state := strings.ReplaceAll(l.State, "_", " ")
+		if why := cmp.Or(l.Problem, l.Reason); why != "" {
+			state += ": " + why
+		}
+		rows = append(rows, []string{l.Bug, l.Language, cmp.Or(strings.Join(l.Size, " "), "-"), state})
+	}
+	if len(rows) > 1 {
+		if err := a.out.text(report.Table(rows)); err != nil {
+			return err
+		}
+		a.display.Note("%s: %d admitted, %d not admitted, %d not built, %d unusable.",
+			report.Count(len(s.bugs), "bug"), states["admitted"], states["not_admitted"], states["not_built"], states["unusable"])
+	}
+	return a.outcome(false, false)
+}
+
+func (s *selection) list(ctx context.Context, bug *bench.Bug, readSource bool) listing {
+	l := listing{Bug: bug.ID, Language: bug.Language, Problem: bug.Problem, Size: []string{}, State: "not_built", Facts: bug.Facts}
+	if bug.Size != nil {
+		measure := bug.Size
+		if readSource {
+			measure = func() (bench.Size, error) { return s.catalog.Size(ctx, bug) }
+		}
+		if size, err := measure(); err == nil {
+			l.Fix, l.Size = &size, append(l.Size, size.Classes()...)
+		}
+	}
+	if bug.Problem != "" {
+		l.State = "unusable"
+	} else if state, ok := images.LastState(s.CacheDir, bug.ID); ok {
+		l.State, l.Reason, l.Image, l.Runtime = "not_admitted", state.Reason, state.Image, state.Runtime
+		if state.Admitted {
+			l.State = "admitted"
+		}
+	}
+	return l
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"drydock/internal/campaign"
+	"drydock/internal/config"
+	"drydock/internal/report"
+)
+
+func (a *app) buildCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "build BUGS...",
+		Short: "Build and admit images (other commands do it on demand)",
+		Long: `Build each bug's image and admit it: its trigger tests must fail on the buggy tree
+and pass with the reference fix. Tests that do not pass reliably are left out by name.`,
+		Example: "  drydock build bugsinpy:tqdm:1-3 -v",
+	}
+	cmd.Flags().BoolVar(&a.check, "check", false, "exit 3 if some bug is not admitted")
+	return a.command(cmd, config.Paths|config.Filters|config.Engine|config.Build, a.build)
+}
+
+func (a *app) build(ctx context.Context, selectors []string) error {
+	s, err := a.chooseSome(ctx, selectors)
+	if err != nil {
+		return err
+	}
+	h, err := a.connect(ctx, s, a.logger(nil))
+	if err != nil {
+		return err
+	}
+	defer h.close()
+	table := report.BuildTable{BugWidth: s.idWidth(), Verbose: a.verbose}
+	head, admitted, failed := table.Head(), 0, 0
+	describe := func(b campaign.Built) report.Build { return report.NewBuild(b.Bug.ID, b.Environment, b.Err, b.Seconds) }
+	err = campaign.Build(ctx, &h.Campaign, describe, func(b report.Build) error {
+		if b.Admitted {
+			admitted++
+		}
+		if b.Error {
+			failed++
+		}
+		if a.json {
+			return a.out.line(b)
+		}
+		defer func() { head = "" }()
+		return a.out.text(head + table.Row(b))
+	})
+	if err != nil {
+		return err
+	}
+	if len(s.bugs) > 1 {
+		a.display.Note("%d of %d bugs admitted; %d could not be built.", admitted, len(s.bugs), failed)
+	}
+	return a.outcome(failed > 0, admitted < len(s.bugs))
+}

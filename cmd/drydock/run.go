@@ -1,0 +1,205 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"drydock/bench"
+	"drydock/bench/catalog"
+	"drydock/internal/config"
+	"drydock/internal/runs"
+)
+
+// runFlags are those of the commands that keep a run folder.
+type runFlags struct{ out, resume string }
+
+func (f *runFlags) register(set *pflag.FlagSet) {
+	set.StringVar(&f.out, "out", "", "keep the run in `DIR` (default: a new folder in results/)")
+	set.StringVar(&f.resume, "resume", "", "go on with the `RUN` in that folder; nothing else need be given")
+}
+
+// run is a run that is new or resumed, before any of its work.
+type run struct {
+	*runs.Run
+	*selection
+	command   string
+	selectors []string
+	resumed   bool
+	log       *slog.Logger
+	logFile   *os.File
+}
+
+// namer checks a command's settings and returns the start of its default folder's name.
+type namer func(*config.Settings) ([]string, error)
+
+// openRun selects the bugs and takes the run's folder.
+func (a *app) openRun(ctx context.Context, command string, f runFlags, selectors []string, name namer) (*run, error) {
+	r := &run{command: command, selectors: selectors, resumed: f.resume != "", log: a.logger(nil)}
+	var err error
+	if r.resumed {
+		if r.Run, err = runs.Open(f.resume); err != nil {
+			return nil, err
+		}
+		err = a.reselect(ctx, r, f)
+	} else if err = a.create(ctx, r, f, name); err != nil {
+		return nil, err
+	}
+	if err == nil && a.debug {
+		r.logFile, err = r.OpenLog()
+		r.log = a.logger(r.logFile)
+	}
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (a *app) create(ctx context.Context, r *run, f runFlags, name namer) (err error) {
+	if r.selection, err = a.chooseSome(ctx, r.selectors); err != nil {
+		return err
+	}
+	parts, err := name(&r.Settings)
+	if err != nil {
+		return err
+	}
+	if f.out != "" {
+		r.Run, err = runs.Create(f.out)
+	} else {
+		protected := func(path string) bool { return config.Inside(path, r.trees()) }
+		r.Run, err = runs.CreateAt(runs.Place{Base: ".", Cache: r.CacheDir, Protected: protected, Name: parts, Time: time.Now()})
+	}
+	return err
+}
+
+// reselect finds a resumed run's settings and bugs, and checks that whatever else the
+// command line gives agrees with them.
+func (a *app) reselect(ctx context.Context, r *run, f runFlags) error {
+	m := &r.Manifest
+	if m.Command != r.command {
+		return usagef("%s is a run of %s; use `drydock %[2]s --resume`", f.resume, m.Command)
+	}
+	if out, _ := filepath.Abs(f.out); f.out != "" && out != r.Dir {
+		return usagef("a resumed run stays in its folder; leave out --out")
+	}
+	cfg, err := a.settings(slices.Concat(slices.Collect(maps.Values(m.Projects)), config.Trees(r.selectors)), m.Settings)
+	if err != nil {
+		return err
+	}
+	opts := catalogOptions(&cfg.Settings)
+	given := m.Bugs[:min(cmp.Or(a.first, len(m.Bugs)), len(m.Bugs))]
+	if len(r.selectors) > 0 && !slices.Equal(r.selectors, m.Selectors) {
+		bugs, err := catalog.New(opts).Select(ctx, r.selectors)
+		if err != nil {
+			return err
+		}
+		given = idsOf(a.firstOf(bugs))
+	}
+	if !slices.Equal(given, m.Bugs) {
+		return usagef("these are not the bugs that the run began with; give --resume alone, or start a new run")
+	}
+	// The filters have done their work, and could now keep other bugs.
+	opts.Filter = catalog.Filter{}
+	r.selection = &selection{Config: cfg, catalog: a.catalog(opts)}
+	var selectors []string
+	for _, id := range m.Bugs {
+		selectors = append(selectors, cmp.Or(m.Projects[id], id))
+	}
+	if r.bugs, err = r.catalog.Select(ctx, selectors); err != nil {
+		return fmt.Errorf("find the run's bugs again: %w", err)
+	}
+	if !slices.Equal(idsOf(r.bugs), m.Bugs) {
+		return usagef("a project of the run has been renamed since it began; undo that, or start a new run")
+	}
+	return nil
+}
+
+// start connects to the engine and then writes run.json, from m for a new run.
+func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, error) {
+	if err := needSpace(r.Dir, "the run", leastForRun); err != nil {
+		return nil, err
+	}
+	h, err := a.connect(ctx, r.selection, r.log)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.record(h, m); err != nil {
+		h.close()
+		return nil, err
+	}
+	h.Run = r.Run
+	a.resumeCommand = fmt.Sprintf("drydock %s --resume %s", r.command, shellWord(r.Dir))
+	a.display.Note("The run is kept in %s", r.Dir)
+	return h, nil
+}
+
+func (r *run) record(h *harness, m runs.Manifest) (err error) {
+	info := h.engine.Info()
+	if r.resumed {
+		r.Manifest.Resumed = append(r.Manifest.Resumed, runs.Resume{At: time.Now().UTC(), Drydock: versionText()})
+		for _, warning := range info.Warnings {
+			if !slices.Contains(r.Manifest.Warnings, warning) {
+				r.Manifest.Warnings = append(r.Manifest.Warnings, warning)
+			}
+		}
+		return r.Save()
+	}
+	m.Drydock, m.Command, m.Started = versionText(), r.command, time.Now().UTC()
+	m.Selectors, m.Bugs, m.Projects = r.selectors, idsOf(r.bugs), map[string]string{}
+	m.Seed, m.Warnings = int64(r.Seed), append([]string{}, info.Warnings...)
+	for _, bug := range r.bugs {
+		if bug.Dir != "" {
+			m.Projects[bug.ID] = bug.Dir
+		}
+	}
+	m.Engine, err = json.Marshal(map[string]any{
+		"version": info.Version, "platform": info.Platform, "storage_driver": info.StorageDriver,
+		"cpus": info.CPUs, "memory": info.Memory, "rootless": info.Rootless, "jobs": h.Jobs,
+	})
+	if err != nil {
+		return err
+	}
+	if m.Settings, err = r.Settings.Record(); err != nil {
+		return err
+	}
+	return r.Begin(m)
+}
+
+// finish writes summary.json, whether or not the work ended with an error, and shows
+// what describe makes of it.
+func (a *app) finish(r *run, workErr error, describe func(runs.Summary) string) (runs.Summary, error) {
+	a.display.Close()
+	summary, err := r.Summarize(bench.FileName)
+	if err == nil {
+		err = r.WriteSummary(summary)
+	}
+	if err = cmp.Or(workErr, err); err != nil {
+		return summary, err
+	}
+	if summary.Complete {
+		a.resumeCommand = ""
+	}
+	if a.json {
+		a.display.Note("%s", strings.TrimSuffix(describe(summary), "\n"))
+		return summary, nil
+	}
+	return summary, a.out.text("\n" + describe(summary))
+}
+
+func (r *run) close() {
+	if r.logFile != nil {
+		_ = r.logFile.Close() // Every line was written when it was logged.
+	}
+	_ = r.Close() // The lock ends with the process in any case.
+}

@@ -1,0 +1,185 @@
+// Package config gathers settings from flags, the environment, .env and drydock.toml,
+// and decides which of those files can be trusted. docs/commands.md lists them.
+package config
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"drydock/agents/llm"
+	"drydock/bench/catalog"
+	"drydock/sandbox"
+)
+
+// Settings are all the choices that a run records. The JSON keys are those of drydock.toml.
+type Settings struct {
+	CacheDir  string                      `json:"cache_dir"`
+	Data      map[string]string           `json:"data"`
+	Repos     string                      `json:"repos"`
+	Overrides map[string]catalog.Override `json:"overrides"`
+
+	Language      []string `json:"language"`
+	Size          []string `json:"size"`
+	From          string   `json:"from"`
+	To            string   `json:"to"`
+	Contest       []string `json:"contest"`
+	MinDifficulty int      `json:"min_difficulty"`
+	MaxDifficulty int      `json:"max_difficulty"`
+	Tolerance     float64  `json:"tolerance"`
+	CaseTimeout   Duration `json:"case_timeout"`
+
+	Sandbox       string   `json:"sandbox"`
+	DockerHost    string   `json:"docker_host"`
+	OCIRuntime    string   `json:"oci_runtime"`
+	BaseImage     string   `json:"base_image"`
+	BuildNetwork  string   `json:"build_network"`
+	Python        string   `json:"python"`
+	JDK           string   `json:"jdk"`
+	AdmissionRuns int      `json:"admission_runs"`
+	Jobs          int      `json:"jobs"`
+	Timeout       Duration `json:"timeout"`
+	Memory        int64    `json:"memory"`
+	Processes     int      `json:"processes"`
+	Disk          int64    `json:"disk"`
+
+	NoCache         bool `json:"no_cache"`
+	Plain           bool `json:"plain"`
+	IgnoreTestEdits bool `json:"ignore_test_edits"`
+
+	Strategy       string   `json:"strategy"`
+	Models         []string `json:"model"`
+	OllamaHost     string   `json:"ollama_host"`
+	Patches        int      `json:"patches"`
+	AllPatches     bool     `json:"all_patches"`
+	Seed           int      `json:"seed"`
+	Temperature    float64  `json:"temperature"`
+	NumCtx         int      `json:"num_ctx"`
+	MaxTokens      int      `json:"max_tokens"`
+	Think          bool     `json:"think"`
+	RequestTimeout Duration `json:"request_timeout"`
+}
+
+func defaults() Settings {
+	s := Settings{
+		Sandbox: "docker", Strategy: "base", Models: []string{llm.DefaultModel}, Seed: int(rand.Int32()),
+		Temperature: llm.DefaultTemperature, NumCtx: llm.DefaultNumCtx, MaxTokens: llm.DefaultMaxTokens,
+		RequestTimeout: Duration(llm.DefaultTimeout),
+	}
+	if dir, err := os.UserCacheDir(); err == nil {
+		s.CacheDir = filepath.Join(dir, "drydock")
+	}
+	return s
+}
+
+// Limits are those of one container.
+func (s *Settings) Limits() sandbox.Limits {
+	return sandbox.Limits{Memory: s.Memory, Processes: int64(s.Processes), Disk: s.Disk}.OrDefault()
+}
+
+// Filter says which of the named bugs are wanted.
+func (s *Settings) Filter() catalog.Filter {
+	return catalog.Filter{
+		Languages: s.Language, Sizes: s.Size, From: s.From, To: s.To, Contests: s.Contest,
+		MinDifficulty: s.MinDifficulty, MaxDifficulty: s.MaxDifficulty,
+	}
+}
+
+// Group is a set of options that commands take together.
+type Group int
+
+// The groups, which can be combined with |.
+const (
+	// Paths say where data and caches are.
+	Paths Group = 1 << iota
+	// Filters narrow a selection of bugs.
+	Filters
+	// Engine options choose the engine and limit its containers.
+	Engine
+	// Build options decide what a bug's image and admitted tests are.
+	Build
+	// Judging options change how a patch is judged.
+	Judging
+	// Model options name the models and their server.
+	Model
+	// Repair options steer a strategy.
+	Repair
+)
+
+type trait int
+
+const (
+	// harmless options may be set by a file in a bug's tree.
+	harmless trait = 1 << iota
+	// free options change no result, so a resumed run may be given other values.
+	free
+	// flagless options are left out of the command line.
+	flagless
+	// common options are accepted by every command.
+	common
+)
+
+// option is one setting: key in drydock.toml, --key with dashes, and DRYDOCK_KEY.
+type option struct {
+	key    string
+	group  Group
+	traits trait
+	// variable is the name that other tools give it in the environment, if any.
+	variable string
+	// help names the flag's value in back quotes.
+	help  string
+	value value
+}
+
+func (o option) is(t trait) bool { return o.traits&t != 0 }
+
+// options returns every option, bound to s.
+func (s *Settings) options() []option {
+	return []option{
+		{"cache_dir", Paths, free, "", "keep datasets, admissions and verdicts in `DIR` (default: drydock in the user's cache folder)", folder(&s.CacheDir)},
+		{"data", Paths, free, "", "read a dataset from `[DATASET=]PATH`; repeatable", dataPaths(&s.Data)},
+		{"repos", Paths, free, "REPO_CACHE_DIR", "`DIR` of bare mirrors, named <owner>__<repo>.git", folder(&s.Repos)},
+
+		{"language", Filters, 0, "", "keep bugs in these `LANGUAGES`: python, java", list(&s.Language)},
+		{"size", Filters, 0, "", "keep bugs whose fix is in one of these `CLASSES`: SL, SH, SM, MM, SF, MF", list(&s.Size)},
+		{"from", Filters, 0, "", "keep bugs from this `DATE` on: YYYY[-MM[-DD]]", text(&s.From, nil)},
+		{"to", Filters, 0, "", "keep bugs up to this `DATE`", text(&s.To, nil)},
+		{"contest", Filters, 0, "", "keep ConDefects bugs of these `CONTESTS`, such as abc221 or arc", list(&s.Contest)},
+		{"min_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or more", integer(&s.MinDifficulty, 0, 1e6)},
+		{"max_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or less", integer(&s.MaxDifficulty, 0, 1e6)},
+
+		{"sandbox", Engine, common, "", "the container runtime's `NAME`; only docker", text(&s.Sandbox, checkSandbox)},
+		{"docker_host", Engine, free | flagless, "DOCKER_HOST", "", text(&s.DockerHost, nil)},
+		{"oci_runtime", Engine, 0, "", "run containers under the OCI runtime `NAME`, such as runsc", text(&s.OCIRuntime, nil)},
+		{"base_image", Engine, flagless, "", "", text(&s.BaseImage, nil)},
+		{"build_network", Engine, free | flagless, "", "", text(&s.BuildNetwork, nil)},
+		{"jobs", Engine, free | common, "", "run `N` builds or candidates at once (default: what the engine's cores and memory allow)", integer(&s.Jobs, 0, 1024)},
+		{"memory", Engine, 0, "", "limit a container's memory to `SIZE`, such as 512m (default 2g)", size(&s.Memory, 32<<20)},
+		{"processes", Engine, 0, "", "limit a container to `N` processes and threads (default 512)", integer(&s.Processes, 0, 1<<22)},
+		{"disk", Engine, 0, "", "limit each writable folder of a container to `SIZE` (default: a quarter of --memory)", size(&s.Disk, 1<<20)},
+
+		{"python", Build, harmless, "", "use this Python `VERSION` only, such as 3.8", text(&s.Python, checkPython)},
+		{"jdk", Build, harmless, "", "use this JDK `VERSION` only, such as 11", text(&s.JDK, checkJDK)},
+		{"admission_runs", Build, 0, "", "run the suite `N` times at admission, to find unstable tests (default 3)", integer(&s.AdmissionRuns, 0, 1000)},
+		{"timeout", Build, common, "", "limit one test run to `TIME`, such as 20s (default: from the measured baseline)", duration(&s.Timeout)},
+		{"case_timeout", Build, 0, "", "limit one ConDefects case to `TIME`", duration(&s.CaseTimeout)},
+		{"tolerance", Build, 0, "", "accept this absolute or relative `ERROR` in a ConDefects program's numbers", number(&s.Tolerance)},
+
+		{"no_cache", Judging, harmless | free, "", "neither use nor keep cached verdicts", toggle(&s.NoCache)},
+		{"plain", Judging, harmless, "", "audit mode: a cold container, the project's own build and its whole suite", toggle(&s.Plain)},
+		{"ignore_test_edits", Judging, 0, "", "drop a patch's changes to tests and judge the rest", toggle(&s.IgnoreTestEdits)},
+
+		{"model", Model, harmless, "", "the Ollama model's `NAME`; repeat it to compare several (default " + llm.DefaultModel + ")", list(&s.Models)},
+		{"ollama_host", Model, free | flagless, "OLLAMA_HOST", "", text(&s.OllamaHost, nil)},
+
+		{"strategy", Repair, harmless, "", "the repair method's `NAME`: base or mutate (default base)", text(&s.Strategy, nil)},
+		{"patches", Repair, harmless, "", "try up to `N` patches a bug (default: the strategy's own; 1 for base)", integer(&s.Patches, 0, 1e6)},
+		{"all_patches", Repair, harmless, "", "go on after the first plausible patch", toggle(&s.AllPatches)},
+		{"seed", Repair, harmless | common, "", "derive every sample's seed from `N` (default: random, and recorded)", integer(&s.Seed, 0, 1<<53)},
+		{"temperature", Repair, harmless | common, "", "sample at temperature `T` (default " + number(new(llm.DefaultTemperature)).show() + ")", number(&s.Temperature)},
+		{"num_ctx", Repair, harmless | common, "", "the model's window, in `TOKENS` (default " + tokens(new(llm.DefaultNumCtx)).show() + ")", tokens(&s.NumCtx)},
+		{"max_tokens", Repair, harmless, "", "limit a reply to `TOKENS` (default " + tokens(new(llm.DefaultMaxTokens)).show() + ")", tokens(&s.MaxTokens)},
+		{"think", Repair, harmless, "", "let a model that can think do so", toggle(&s.Think)},
+		{"request_timeout", Repair, harmless | free, "", "limit one model request to `TIME` (default " + llm.DefaultTimeout.String() + ")", duration(&s.RequestTimeout)},
+	}
+}

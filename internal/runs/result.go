@@ -1,0 +1,237 @@
+package runs
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"drydock/internal/store"
+)
+
+// Status says how far the work on a bug came.
+type Status string
+
+// The statuses. Only Failed is taken up again by a resumed run.
+const (
+	Done        Status = "done"
+	NotAdmitted Status = "not_admitted"
+	NoPatch     Status = "no_patch"
+	Failed      Status = "error"
+)
+
+// Result is <model>/<bug>.json, but for its last key, "candidates", which can be
+// too large to hold.
+type Result struct {
+	Version  int    `json:"version"`
+	Bug      string `json:"bug"`
+	Language string `json:"language"`
+	Model    string `json:"model"`
+	Strategy string `json:"strategy"`
+	Status   Status `json:"status"`
+	// Detail says why the bug was not admitted, not repaired or not done.
+	Detail   string `json:"detail,omitempty"`
+	Admitted bool   `json:"admitted"`
+	// Untested is set where the dataset's tests were not at hand, so nothing was judged.
+	Untested bool `json:"untested,omitempty"`
+	// Repaired is set if a candidate was plausible. Patch is the repair's file, beside this one.
+	Repaired bool   `json:"repaired"`
+	Patch    string `json:"patch,omitempty"`
+
+	Facts    map[string]string `json:"facts,omitempty"`
+	Size     []string          `json:"size,omitempty"`
+	Image    string            `json:"image,omitempty"`
+	Platform string            `json:"platform,omitempty"`
+	Runtime  string            `json:"runtime,omitempty"`
+	// Localization is "perfect" if the fault locations came from the reference fix,
+	// "given" if from the user, and otherwise says how they were found.
+	Localization string     `json:"localization,omitempty"`
+	Locations    []Location `json:"locations,omitempty"`
+
+	// Outcomes counts the candidates.
+	Outcomes     map[string]int `json:"outcomes"`
+	PromptTokens int            `json:"prompt_tokens"`
+	ReplyTokens  int            `json:"reply_tokens"`
+	// Seconds is the sum of Timing, which splits the work by step.
+	Seconds float64            `json:"seconds"`
+	Timing  map[string]float64 `json:"timing"`
+}
+
+// Location is a range of suspect lines.
+type Location struct {
+	File   string `json:"file"`
+	Start  int    `json:"start"`
+	End    int    `json:"end"`
+	Insert bool   `json:"insert,omitempty"`
+}
+
+// Candidates counts the candidates.
+func (r *Result) Candidates() int {
+	total := 0
+	for _, n := range r.Outcomes {
+		total += n
+	}
+	return total
+}
+
+const stepsSuffix = ".steps"
+
+// Slot holds the work of one model on one bug. It is safe for concurrent use.
+type Slot struct{ stem string }
+
+// Slot returns the place of a bug, given as it is spelled in file names.
+func (r *Run) Slot(m Model, bugFile string) Slot { return Slot{r.path(m.Folder, bugFile)} }
+
+// StepsDir is the folder of the stored model exchanges and verdicts.
+func (s Slot) StepsDir() string { return s.stem + stepsSuffix }
+
+// PatchPath is where the repair's diff is kept.
+func (s Slot) PatchPath() string { return s.stem + ".diff" }
+
+// ResultPath is where the Result and its candidates are kept.
+func (s Slot) ResultPath() string { return s.stem + ".json" }
+
+type step struct {
+	Version int `json:"version"`
+	Value   any `json:"value"`
+}
+
+// StepPath is where the step with that key is kept.
+func (s Slot) StepPath(key string) string { return filepath.Join(s.StepsDir(), safeName(key)+".json") }
+
+// Load reads the step stored under key into v, and reports whether there is one.
+func (s Slot) Load(key string, v any) (bool, error) {
+	return readFile(s.StepPath(key), &step{Value: v})
+}
+
+// Save stores one step, durably.
+func (s Slot) Save(key string, v any) error {
+	return store.WriteJSON(s.StepPath(key), step{Version: Version, Value: v})
+}
+
+// Steps counts the stored steps.
+func (s Slot) Steps() int {
+	names, _ := fs.Glob(os.DirFS(s.StepsDir()), "*.json")
+	return len(names)
+}
+
+// Write stores the result with its candidates, taking them one at a time.
+func (s Slot) Write(r Result, candidates iter.Seq2[any, error]) error {
+	r.Version = Version
+	head, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	err = replace(s.ResultPath(), func(w *bufio.Writer) error {
+		// A bufio.Writer keeps its first error for Flush.
+		_, _ = fmt.Fprintf(w, "%s,\n  \"candidates\": [", bytes.TrimSuffix(head, []byte("\n}")))
+		separator := ""
+		for c, err := range candidates {
+			if err != nil {
+				return err
+			}
+			data, err := json.MarshalIndent(c, "    ", "  ")
+			if err != nil {
+				return err
+			}
+			_, _ = fmt.Fprintf(w, "%s\n    %s", separator, data)
+			separator = ","
+		}
+		_, _ = w.WriteString("\n  ]\n}\n")
+		return w.Flush()
+	})
+	if err != nil {
+		return store.Explain(fmt.Errorf("write %s: %w", s.ResultPath(), err))
+	}
+	return nil
+}
+
+// replace is store.Write for content that is not held in memory. The folder is not
+// synced: a result that a power cut loses is made again from its steps.
+func replace(path string, fill func(*bufio.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), store.TempPrefix+"*")
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(fill(bufio.NewWriter(f)), f.Chmod(0o644), f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
+
+// Read returns the stored result, or nil. With each set, it is called for every
+// candidate; otherwise they are not read at all.
+func (s Slot) Read(each func(candidate json.RawMessage) error) (*Result, error) {
+	f, err := os.Open(s.ResultPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	d := json.NewDecoder(f)
+	head, err := readHead(d)
+	if err != nil {
+		return nil, damaged(f.Name(), err)
+	}
+	r := &Result{}
+	if err := decode(f.Name(), head, r); err != nil || each == nil {
+		return r, err
+	}
+	if _, err := d.Token(); err != nil {
+		return nil, damaged(f.Name(), err)
+	}
+	for d.More() {
+		var candidate json.RawMessage
+		if err := d.Decode(&candidate); err != nil {
+			return nil, damaged(f.Name(), err)
+		}
+		if err := each(candidate); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := d.Token(); err != nil {
+		return nil, damaged(f.Name(), io.ErrUnexpectedEOF)
+	}
+	return r, nil
+}
+
+// readHead returns, as an object, the keys that come before "candidates".
+func readHead(d *json.Decoder) ([]byte, error) {
+	if open, err := d.Token(); err != nil || open != json.Delim('{') {
+		return nil, errors.New("it is not a JSON object")
+	}
+	head := map[string]json.RawMessage{}
+	for d.More() {
+		token, err := d.Token()
+		if err != nil {
+			return nil, err
+		}
+		key, _ := token.(string)
+		if key == "candidates" {
+			return json.Marshal(head)
+		}
+		var value json.RawMessage
+		if err := d.Decode(&value); err != nil {
+			return nil, err
+		}
+		head[key] = value
+	}
+	if _, err := d.Token(); err != nil {
+		return nil, io.ErrUnexpectedEOF
+	}
+	return json.Marshal(head)
+}

@@ -1,0 +1,109 @@
+package runs
+
+import "drydock/internal/store"
+
+// Summary is summary.json. It is derived from the results, and nothing reads it back.
+type Summary struct {
+	Version  int    `json:"version"`
+	Command  string `json:"command"`
+	Strategy string `json:"strategy,omitempty"`
+	// Complete is set when no bug is pending or ended in an error.
+	Complete bool     `json:"complete"`
+	Models   []Totals `json:"models"`
+}
+
+// Totals adds up one model's results.
+type Totals struct {
+	Model    string `json:"model"`
+	Selected int    `json:"selected"`
+	Admitted int    `json:"admitted"`
+	// Repaired counts the bugs with a plausible patch.
+	Repaired int `json:"repaired"`
+	// The rates are null where there is nothing to divide by.
+	RateSelected *float64 `json:"rate_selected"`
+	RateAdmitted *float64 `json:"rate_admitted"`
+	Untested     int      `json:"untested"`
+	Pending      int      `json:"pending"`
+	// Perfect counts the bugs whose fault locations came from the reference fix.
+	Perfect int `json:"perfect_localization"`
+
+	RepairedBugs []string `json:"repaired_bugs"`
+	NoPatch      []string `json:"no_patch"`
+	// NotAdmitted and Errors give the reason for each such bug.
+	NotAdmitted map[string]string `json:"not_admitted"`
+	Errors      map[string]string `json:"errors"`
+
+	Candidates   int            `json:"candidates"`
+	Outcomes     map[string]int `json:"outcomes"`
+	PromptTokens int            `json:"prompt_tokens"`
+	ReplyTokens  int            `json:"reply_tokens"`
+	Seconds      float64        `json:"seconds"`
+}
+
+// Summarize adds up the stored results. fileName spells a bug's ID in file names.
+func (r *Run) Summarize(fileName func(id string) string) (Summary, error) {
+	s := Summary{Version: Version, Command: r.Manifest.Command, Strategy: r.Manifest.Strategy, Complete: true}
+	for _, m := range r.Manifest.Models {
+		t := Totals{
+			Model: m.Name, Selected: len(r.Manifest.Bugs), RepairedBugs: []string{}, NoPatch: []string{},
+			NotAdmitted: map[string]string{}, Errors: map[string]string{}, Outcomes: map[string]int{},
+		}
+		for _, id := range r.Manifest.Bugs {
+			result, err := r.Slot(m, fileName(id)).Read(nil)
+			if err != nil {
+				return s, err
+			}
+			t.add(result)
+		}
+		t.RateSelected, t.RateAdmitted = rate(t.Repaired, t.Selected), rate(t.Repaired, t.Admitted)
+		s.Complete = s.Complete && t.Pending == 0 && len(t.Errors) == 0
+		s.Models = append(s.Models, t)
+	}
+	return s, nil
+}
+
+// WriteSummary stores s.
+func (r *Run) WriteSummary(s Summary) error { return store.WriteJSON(r.path(summaryFile), s) }
+
+func (t *Totals) add(r *Result) {
+	if r == nil {
+		t.Pending++
+		return
+	}
+	switch r.Status {
+	case NotAdmitted:
+		t.NotAdmitted[r.Bug] = r.Detail
+	case Failed:
+		t.Errors[r.Bug] = r.Detail
+	case NoPatch:
+		t.NoPatch = append(t.NoPatch, r.Bug)
+	case Done:
+	}
+	if r.Admitted {
+		t.Admitted++
+	}
+	if r.Untested {
+		t.Untested++
+	}
+	if r.Repaired {
+		t.Repaired++
+		t.RepairedBugs = append(t.RepairedBugs, r.Bug)
+	}
+	if r.Localization == "perfect" {
+		t.Perfect++
+	}
+	for outcome, n := range r.Outcomes {
+		t.Outcomes[outcome] += n
+	}
+	t.Candidates += r.Candidates()
+	t.PromptTokens += r.PromptTokens
+	t.ReplyTokens += r.ReplyTokens
+	t.Seconds += r.Seconds
+}
+
+func rate(part, whole int) *float64 {
+	if whole == 0 {
+		return nil
+	}
+	return new(float64(part) / float64(whole))
+}
