@@ -26,6 +26,7 @@ type toolchain struct {
 
 var toolchains = map[string]toolchain{
 	bench.Python: {(*work).python, pythonSteps},
+	bench.Java:   {(*work).jdk, javaSteps},
 }
 
 func (w *work) toolchain(ctx context.Context, language, version string) (image, error) {
