@@ -7,8 +7,12 @@ import (
 	"strings"
 )
 
-// maxNamesakes bounds the functions in a reply that are weighed against the units.
-const maxNamesakes = 500
+const (
+	// maxDefinitions bounds the functions, classes and fields of a reply.
+	maxDefinitions = 5000
+	// maxNamesakes bounds those that are weighed as replacements, or as helpers.
+	maxNamesakes = 500
+)
 
 // Extract reads replacements for the units out of a model's reply. The units
 // come from UnitAt and Merge, and may be from several files. There is one edit
@@ -74,6 +78,8 @@ type extraction struct {
 	units    []Unit
 	snippets []*snippet
 	best     []*offer
+	// definitions counts those of all snippets.
+	definitions int
 	// claimed holds the reply's definitions that stand for one in a file.
 	claimed map[*definition]bool
 	// placed holds the helpers that an edit has taken, by file, name and signature.
@@ -91,6 +97,9 @@ func (x *extraction) read(p piece, order int) error {
 		s, err := readSnippet(p, order, lang, x.units)
 		if err != nil {
 			return err
+		}
+		if x.definitions += len(s.defs); x.definitions > maxDefinitions {
+			return fmt.Errorf("the reply is %w: it has more than %d definitions", ErrTooLarge, maxDefinitions)
 		}
 		x.snippets = append(x.snippets, s)
 		offered := x.offerFunctions(s)

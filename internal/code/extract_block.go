@@ -3,6 +3,8 @@ package code
 import (
 	"slices"
 	"strings"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // alike is the likeness at which unlabelled code is taken to be a block's new version.
@@ -21,6 +23,10 @@ func (x *extraction) offerBlocks(s *snippet, hasFunction bool) {
 		if labelled && s.fenced && len(s.lines) == 0 {
 			x.consider(i, offer{from: s, rank: -16})
 			return
+		}
+		if lines, ok := x.inWholeFile(s, u); ok {
+			x.consider(i, offer{from: s, lines: lines})
+			continue
 		}
 		lines, cut := s.within(u)
 		if !s.usable(lines, u, labelled) {
@@ -47,6 +53,43 @@ func (x *extraction) offerBlocks(s *snippet, hasFunction bool) {
 	if best >= 0 {
 		x.consider(best, bestOffer)
 	}
+}
+
+// inWholeFile finds the block in a snippet that repeats nearly all of the rest
+// of its file, by a diff of the two. Lines added next to the block are part of it.
+func (x *extraction) inWholeFile(s *snippet, u Unit) (lines []string, ok bool) {
+	f := u.file
+	start, end := u.Start-1, u.End
+	for start > 0 && f.blank(start) {
+		start--
+	}
+	for end < f.lineCount() && f.blank(end+1) {
+		end++
+	}
+	outside := f.lineCount() - (end - start)
+	if outside < 10 || 2*len(s.lines) < outside {
+		return nil, false
+	}
+	// What lies between two blocks goes to the first.
+	shared := slices.ContainsFunc(x.units, func(v Unit) bool { return v.file == f && v.Kind != Function && v.End == start })
+	if shared {
+		start = u.Start - 1
+	}
+	from, to, lost := start, end, 0
+	for _, d := range lcs.DiffLines(f.lang.comparable(splitLines(f.text)), f.lang.comparable(s.lines)) {
+		growth := d.ReplEnd - d.ReplStart - (d.End - d.Start)
+		switch {
+		case d.End < start || d.End == start && (d.Start < start || shared):
+			from, to, lost = from+growth, to+growth, lost+d.End-d.Start
+		case d.Start > end || d.Start == end && d.End > end:
+			lost += d.End - d.Start
+		case d.Start < start || d.End > end:
+			return nil, false
+		default:
+			to += growth
+		}
+	}
+	return trimBlankLines(s.lines[from:to]), 5*lost <= outside
 }
 
 // complete puts a reply that gives only some lines of a block in their place, and

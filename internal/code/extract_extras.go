@@ -114,13 +114,13 @@ func (x *extraction) isNew(u Unit, o *offer, h helper) bool {
 		return false
 	case d.owner != nil && d.owner != o.def.owner && (u.def.owner == nil || d.owner.name != u.def.owner.name):
 		return false
-	case d.role == class && h.from == o.from && d.start <= o.def.start && o.def.end <= d.end:
+	case h.from == o.from && d.start <= o.def.start && o.def.end <= d.end:
 		return false
 	case d.role == field && !f.lang.braces:
 		// An example's variables come after the function, or share names with its own.
 		example := h.from == o.from && d.start > o.def.start || wordsOf(h.from.textOf(d))[u.def.name]
 		return !example && !wordsOf(u.Text)[d.name] && !f.defines(d) && indentOf(h.from.textOf(d)) <= indentOf(joinLines(o.lines))
-	case d.role == function && u.def.owner != nil && !(helper{h.from, d}).global(u):
+	case d.role == function && u.def.owner != nil && u.def.owner.role == class && !h.global(u):
 		// Another class's method of the same name is no obstacle.
 		return !slices.ContainsFunc(f.defs, func(old *definition) bool {
 			return old.name == d.name && old.signature == d.signature && (old.owner == u.def.owner || d.owner == nil && !wordsOf(joinLines(o.lines))[d.name])

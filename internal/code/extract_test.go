@@ -83,6 +83,8 @@ var replies = []struct {
 	{"blocks by likeness", false, []int{4, 8}, fence("class Cart:\n    rate = 3\n") + fence("\"\"\"Carts.\"\"\"\nimport os\n\nLIMIT = 11\n"), []string{"= 10", "= 11", "= 2", "= 3"}},
 	{"class block without its header", false, []int{8}, "c.py:7-8\n" + fence("rate = 3\n"), []string{"= 2", "= 3"}},
 	{"blocks in the whole file", false, []int{4, 8, 26}, fence(strings.NewReplacer("= 10", "= 11", "= 2", "= 3", "h * ", "h + ").Replace(cartPy)), []string{"= 10", "= 11", "= 2", "= 3", "h * ", "h + "}},
+	{"a new class in the whole file", false, []int{4}, fence(strings.Replace(cartPy, "class Cart", "class Full(Exception):\n    pass\n\n\nclass Cart", 1)), []string{"class Cart", "class Full(Exception):\n    pass\n\n\nclass Cart"}},
+	{"nested, in the whole file", false, []int{20}, fence(strings.Replace(cartPy, "row[1]", "load(row)", 1)), []string{"row[1]", "load(row)"}},
 	{"prose", false, []int{26}, "The method total() should add, I think.", nil},
 	{"prose for a block", false, []int{4}, "The LIMIT is too low, I think.", nil},
 	{"a line of a function", false, []int{26}, fence("return self.width + self.height\n"), nil},

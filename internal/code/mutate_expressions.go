@@ -106,7 +106,7 @@ func (m *mutator) operator(n *node) {
 	switch {
 	case slices.Contains([]string{"+", "+=", "%"}, symbol) && (other || m.typed && symbol != "%" && types[0] == "" && n.parent.is("argument_list")):
 		return // Text is being joined or formatted.
-	case symbol == "=" && (!isNumber(types[0]) || !n.parent.is(m.simple...)):
+	case symbol == "=" && (!isNumber(types[0]) || !n.parent.is(m.simple...) || m.firstAssignment(n)):
 		return
 	}
 	for i, to := range m.operators[symbol] {

@@ -18,12 +18,7 @@ func (m *mutator) statement(n *node) {
 	scope := m.scope(m.f.source, n)
 	subjects := m.nullable(n)
 	m.earlyExits(n, slices.DeleteFunc(slices.Clone(scope), func(v variable) bool { return !slices.Contains(subjects, v.name) }), costGuard+costStep)
-	if !n.is(m.simple...) {
-		return
-	}
-	// Java wants a variable that has no value yet to be assigned on every path.
-	target := m.f.of(n.first().child("left"))
-	if m.typed && slices.ContainsFunc(scope, func(v variable) bool { return !v.ready && (v.name == target || "this."+v.name == target) }) {
+	if !n.is(m.simple...) || m.firstAssignment(n.first()) {
 		return
 	}
 	m.changes = append(m.changes, change{"statement", costStatement, n.start, n.end, m.nothing, "delete " + brief(m.f.of(n))})
@@ -39,6 +34,15 @@ func (m *mutator) statement(n *node) {
 		text := fmt.Sprintf(m.guarded, test, strings.Join(lines, "\n"), indent, m.step)
 		m.changes = append(m.changes, change{"guard", costGuard + (i+1)*costStep, n.start, n.end, text, "only if " + test + ": " + brief(m.f.of(n))})
 	}
+}
+
+// firstAssignment reports whether n assigns to a variable that may have no value
+// yet. A compiler that checks for that wants the assignment kept as it is.
+func (m *mutator) firstAssignment(n *node) bool {
+	target := m.f.of(n.child("left"))
+	return m.typed && target != "" && slices.ContainsFunc(m.scope(m.f.source, n), func(v variable) bool {
+		return !v.ready && (v.name == target || "this."+v.name == target)
+	})
 }
 
 func (m *mutator) indentAt(n *node) string {

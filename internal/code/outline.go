@@ -132,8 +132,9 @@ func (f *File) findBlocks() []Unit {
 	}
 	info := make([]lineInfo, f.lineCount()+2)
 	markStatements := func(body *node) {
-		for _, n := range body.operands() {
-			if f.startsLine(n) {
+		// A comment stays with the statement after it.
+		for i := 0; body != nil && i < len(body.kids); i++ {
+			if n := body.kids[i]; n.named && f.startsLine(n) && (i == 0 || !body.kids[i-1].isComment() || !f.startsLine(body.kids[i-1])) {
 				info[f.lineAt(n.start)].fits = true
 			}
 		}

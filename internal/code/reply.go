@@ -8,7 +8,11 @@ import (
 	"strings"
 )
 
-const maxPieces = 200
+const (
+	maxPieces = 200
+	// contextBytes is how much of the prose before a piece is taken to be about it.
+	contextBytes = 4000
+)
 
 // piece is a run of code in a reply.
 type piece struct {
@@ -65,6 +69,7 @@ func pieces(reply string, units []Unit) ([]piece, error) {
 	var out []piece
 	for _, p := range found {
 		p.lines = withoutNumbers(p.lines)
+		p.context = p.context[max(len(p.context)-contextBytes, 0):]
 		p.unit = labelIn(p.context, units)
 		if out = append(out, p.splitAtLabels(units)...); len(out) > maxPieces {
 			return nil, fmt.Errorf("the reply is %w: it has more than %d code blocks", ErrTooLarge, maxPieces)

@@ -156,7 +156,8 @@ func TestRefusals(t *testing.T) {
 	f := mustParse(t, "c.py", cartPy)
 	inner, outer := f.UnitAt(20, 20, false), f.UnitAt(21, 21, false)
 	for name, reply := range map[string]string{
-		"long": strings.Repeat("x", MaxReplyBytes+1), "many blocks": strings.Repeat("```\nx\n```\n", maxPieces+1),
+		"long": strings.Repeat("x", MaxReplyBytes+1), "many functions": fence(strings.Repeat("def parse(): 1\n", maxDefinitions+1)),
+		"many blocks": strings.Repeat("```\nx\n```\n", maxPieces+1),
 	} {
 		if _, err := Extract(reply, inner); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s reply: got %v", name, err)

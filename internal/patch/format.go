@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"drydock/internal/tree"
 )
 
@@ -103,28 +101,6 @@ func delimit(name string) string {
 		return name + "\t"
 	}
 	return name
-}
-
-// diffLines returns the runs of lines that differ, in order and apart from each other.
-func diffLines(before, after []string) []lcs.Diff {
-	head := 0
-	for head < len(before) && head < len(after) && before[head] == after[head] {
-		head++
-	}
-	before, after = before[head:], after[head:]
-	for len(before) > 0 && len(after) > 0 && before[len(before)-1] == after[len(after)-1] {
-		before, after = before[:len(before)-1], after[:len(after)-1]
-	}
-	var diffs []lcs.Diff
-	for _, d := range lcs.DiffLines(before, after) {
-		d = lcs.Diff{Start: d.Start + head, End: d.End + head, ReplStart: d.ReplStart + head, ReplEnd: d.ReplEnd + head}
-		if n := len(diffs); n > 0 && diffs[n-1].End == d.Start {
-			diffs[n-1].End, diffs[n-1].ReplEnd = d.End, d.ReplEnd
-		} else if d.Start < d.End || d.ReplStart < d.ReplEnd {
-			diffs = append(diffs, d)
-		}
-	}
-	return diffs
 }
 
 func appendHunks(out []byte, before, after []string) []byte {

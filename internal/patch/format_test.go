@@ -3,6 +3,7 @@ package patch
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -42,7 +43,7 @@ func changesBetween(before, after tree.Tree) []Change {
 func TestWhatFormatWritesApplies(t *testing.T) {
 	line := rapid.SampledFrom([]string{"a\n", "a\n", "b\n", "c\n", "\n", "a\r\n", "\r\n", "\r", "x", "-- a\n", "++ b\n", "@@ -1 +1 @@\n", "- Item\n", "```\n", "\\ x\n", "\xe9\n", bom, " diff --git a b\n"})
 	file := rapid.Custom(func(t *rapid.T) tree.File {
-		text := strings.Join(rapid.SliceOfN(line, 0, 25).Draw(t, "lines"), "")
+		text := strings.Join(rapid.SliceOfN(line, 0, 80).Draw(t, "lines"), "")
 		return tree.File{Data: []byte(text), Mode: tree.ModeOf(os.FileMode(rapid.Uint32Range(0o677, 0o700).Draw(t, "mode")))}
 	})
 	trees := rapid.MapOfN(rapid.SampledFrom([]string{"f", "a/f", "b/f", "x y", `q"`, "é"}), file, 0, 4)
@@ -119,5 +120,24 @@ func TestAgreesWithGit(t *testing.T) {
 	}
 	if got, _, err := patched(before, theirs); err != nil || got.Digest() != after.Digest() {
 		t.Errorf("git's diff does not give the tree (%v):\n%s", err, theirs)
+	}
+}
+
+func TestManyScatteredChangesStayApart(t *testing.T) {
+	var old, edited strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&old, "line %d\n\n", i)
+		if i%10 == 0 {
+			i = -i - 1
+		}
+		fmt.Fprintf(&edited, "line %d\n\n", i)
+	}
+	before, after := treeOf(files{"f": old.String()}), treeOf(files{"f": edited.String()})
+	changes := changesBetween(before, after)
+	if spans := Spans(changes); len(spans) != 300 {
+		t.Errorf("got %d spans, want 300", len(spans))
+	}
+	if got, _, err := patched(before, string(Format(changes))); err != nil || got.Digest() != after.Digest() {
+		t.Errorf("the diff does not give the file: %v", err)
 	}
 }
