@@ -69,7 +69,8 @@ type layout struct {
 	base, step string
 }
 
-func width(indent string, tab int) int { return len(indent) + (tab-1)*strings.Count(indent, "\t") }
+// width counts a tab as eight columns.
+func width(indent string) int { return len(indent) + 7*strings.Count(indent, "\t") }
 
 func (l *language) layoutOf(lines []string) layout {
 	var indents, comments []string
@@ -87,7 +88,7 @@ func (l *language) layoutOf(lines []string) layout {
 			return layout{}
 		}
 	}
-	slices.SortStableFunc(indents, func(a, b string) int { return width(a, 8) - width(b, 8) })
+	slices.SortStableFunc(indents, func(a, b string) int { return width(a) - width(b) })
 	found := layout{base: indents[0]}
 	for _, indent := range indents {
 		if step, ok := strings.CutPrefix(indent, found.base); ok && step != "" {
@@ -109,7 +110,7 @@ func shift(line string, from, to layout) string {
 	extra, ok := strings.CutPrefix(indent, from.base)
 	if !ok {
 		// The line is left of its statement, as comments and continuations may be.
-		if extra = strings.Repeat(" ", max(width(indent, 8)-width(from.base, 8), 0)); extra == "" {
+		if extra = strings.Repeat(" ", max(width(indent)-width(from.base), 0)); extra == "" {
 			return line
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 func (m *mutator) isStatement(n *node) bool {
 	return n.named && n.parent.is(m.blocks...) && (strings.HasSuffix(n.kind, "_statement") || n.is("local_variable_declaration")) &&
-		!n.is(m.inert...) && !(n.is("expression_statement") && n.first().is(m.texts...))
+		!n.is(m.inert...) && (!n.is("expression_statement") || !n.first().is(m.texts...))
 }
 
 func (m *mutator) statement(n *node) {

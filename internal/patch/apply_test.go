@@ -63,6 +63,8 @@ var applying = []struct {
 	{name: "plain", diff: plain},
 	{name: "git", diff: "diff --git a/f.py b/f.py\nindex 1234567..89abcde 100644\n" + plain},
 	{name: "CRLF diff", diff: crlf(plain), note: "CRLF"},
+	{name: "CR diff", diff: strings.ReplaceAll(plain, "\n", "\r"), note: "CR line"},
+	{name: "spaces after the end", diff: plain + "   \n", note: "skipped"},
 	{name: "CRLF file", diff: plain, before: files{"f.py": crlf(five)}, after: files{"f.py": crlf(changed)}, note: "line endings"},
 	{name: "CRLF both", diff: crlf(plain), before: files{"f.py": crlf(five)}, after: files{"f.py": crlf(changed)}, note: "CRLF"},
 	{name: "git's diff of a CRLF file", diff: names + "@@ -2,3 +2,3 @@\n" + crlf(body), before: files{"f.py": crlf(five)}, after: files{"f.py": crlf(changed)}},

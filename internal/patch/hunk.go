@@ -129,7 +129,7 @@ func (p *parser) extend(end int, counted bool) int {
 	blank, prose := false, false
 	for i := end; i < len(p.lines) && !p.boundary(i); i++ {
 		switch l := p.peek(i); {
-		case l == "":
+		case strings.TrimSpace(l) == "":
 			blank = true
 		case l[0] == '+' || l[0] == '-':
 			if (blank || prose) && proseDash.MatchString(l) && !strings.HasPrefix(p.peek(i+1), "+") {

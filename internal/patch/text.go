@@ -35,6 +35,10 @@ func decode(diff []byte, n *notes) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		return "", ErrEmpty
 	}
+	if !strings.Contains(text, "\n") && strings.Contains(text, "\r") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+		n.add("the diff has CR line endings")
+	}
 	if strings.Count(text, "\n") > MaxLines {
 		return "", fmt.Errorf("%w: it has more than %d lines", ErrTooLarge, MaxLines)
 	}
