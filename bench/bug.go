@@ -32,6 +32,9 @@ type Bug struct {
 	// Size classifies the reference fix as far as the dataset's own files allow.
 	// It is nil where there is no fix. Recipe.Size gives the whole class.
 	Size func() (Size, error)
+	// FullSize is Recipe.Size for a bug whose Recipe needs a Workshop, from those of
+	// its sources that are at hand. It is nil for other bugs.
+	FullSize func(ctx context.Context) (Size, error)
 	// Recipe reads the source and says how to build and test it. An error names
 	// what is missing and how to get it.
 	Recipe func(ctx context.Context, shop Workshop) (*Recipe, error)

@@ -6,7 +6,9 @@ import (
 
 	"drydock/bench/bugsinpy"
 	"drydock/bench/condefects"
+	"drydock/bench/defects4j"
 	"drydock/bench/internal/dataset"
+	"drydock/bench/vul4j"
 )
 
 // kind describes one dataset.
@@ -39,6 +41,23 @@ var kinds = []kind{
 		},
 		load: func(_ context.Context, src dataset.Source, _ *Options) (*dataset.Listing, error) {
 			return bugsinpy.Load(src)
+		},
+	},
+	{
+		name: "defects4j", title: "Defects4J",
+		url: "https://github.com/rjust/defects4j", revision: "ca4a0ef98686bcd375336b1066acd6a54e875e34",
+		marker:   "framework/projects/defects4j.build.xml",
+		projects: defects4j.Projects(),
+		load: func(_ context.Context, src dataset.Source, _ *Options) (*dataset.Listing, error) {
+			return defects4j.Load(src)
+		},
+	},
+	{
+		name: "vul4j", title: "VUL4J",
+		url: vul4j.URL, revision: "376411da11fa705019f731404de1d0679fe73537",
+		marker: vul4j.Table,
+		load: func(_ context.Context, src dataset.Source, _ *Options) (*dataset.Listing, error) {
+			return vul4j.Load(src)
 		},
 	},
 	{

@@ -164,6 +164,9 @@ func (c *Catalog) Size(ctx context.Context, bug *bench.Bug) (bench.Size, error) 
 	if err != nil || size.Methods > 0 || bug.Recipe == nil {
 		return size, err
 	}
+	if bug.FullSize != nil {
+		return bug.FullSize(ctx)
+	}
 	if r, err := bug.Recipe(gitcache.Offline(ctx), closedShop{}); err == nil {
 		return r.Size()
 	}
