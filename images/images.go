@@ -6,18 +6,13 @@ package images
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
 
 	"drydock/bench"
-	"drydock/internal/store"
 	"drydock/internal/tree"
 	"drydock/sandbox/docker"
 	"drydock/sandbox/judge"
@@ -110,69 +105,4 @@ func (b *Builder) Prepare(ctx context.Context, bug *bench.Bug) (*Environment, er
 		return &Environment{Bug: bug, Recipe: recipe, Untested: true, Admission: &judge.Admission{Reason: "the dataset's tests are not at hand"}}, nil
 	}
 	return w.prepare(ctx, recipe)
-}
-
-// prepare tries each runtime until the bug is admitted on one.
-func (w *work) prepare(ctx context.Context, recipe *bench.Recipe) (*Environment, error) {
-	runtimes := slices.Compact(slices.Clone(recipe.Runtimes))
-	if forced := w.opts.Runtime[recipe.Language]; forced != "" {
-		runtimes = []string{forced}
-	}
-	record := stateRecord{Key: store.Key(recipe, recipe.Tree.Digest(), runtimes)}
-	last, _ := readState(w.opts.CacheDir, w.bug.ID)
-	var env *Environment
-	var failure error
-	for i, runtime := range runtimes {
-		// A failed build is not cached, so remember that the bug fell back past it.
-		if last.Key == record.Key && last.Admitted && i < len(last.Refused) && !w.opts.Readmit {
-			record.Refused = append(record.Refused, last.Refused[i])
-			continue
-		}
-		tried, err := w.attempt(ctx, recipe, runtime)
-		if err != nil && !errors.As(err, new(*buildError)) {
-			return nil, err
-		}
-		if err != nil {
-			failure = err
-			record.Refused = append(record.Refused, fmt.Sprintf("not built on %s: %v", runtime, err))
-			continue
-		}
-		if env, failure = tried, nil; env.Admission.Admitted {
-			break
-		}
-		record.Refused = append(record.Refused, fmt.Sprintf("not admitted on %s: %s", runtime, env.Admission.Reason))
-	}
-	if env == nil && failure == nil {
-		failure = errors.New("the recipe names no runtime")
-	}
-	if env == nil {
-		return nil, failure
-	}
-	for _, reason := range record.Refused {
-		if !strings.HasPrefix(reason, "not admitted on "+env.Runtime+":") {
-			env.Notes = append(env.Notes, reason)
-		}
-	}
-	record.State = State{Image: env.Image, Runtime: env.Runtime, Admitted: env.Admission.Admitted, Reason: env.Admission.Reason}
-	return env, writeState(w.opts.CacheDir, w.bug.ID, last, record)
-}
-
-func (w *work) attempt(ctx context.Context, recipe *bench.Recipe, runtime string) (*Environment, error) {
-	built, err := w.build(ctx, recipe, runtime)
-	if err != nil {
-		return nil, err
-	}
-	env := &Environment{
-		Bug: w.bug, Recipe: recipe, Image: built.id(), Ref: built.ref, Runtime: runtime, Log: string(w.log),
-		Platform: built.config.OS + "/" + built.config.Architecture,
-		Packages: built.lines(labelPackages + recipe.Language), Notes: built.lines(labelNotes),
-	}
-	if env.Subject, err = judge.NewSubject(env.Image, env.Ref, recipe); err != nil {
-		return nil, err
-	}
-	env.Admission, err = w.judge.Admit(ctx, env.Subject, judge.AdmitOptions{
-		Again:    w.opts.Readmit,
-		Progress: func(step string) { w.progress("admitting: " + step) },
-	})
-	return env, err
 }

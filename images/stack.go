@@ -38,12 +38,12 @@ func (w *work) toolchain(ctx context.Context, language, version string) (image, 
 }
 
 // build returns a recipe's image on one runtime, making the layers that the engine lacks.
-func (w *work) build(ctx context.Context, r *bench.Recipe, version string) (image, error) {
-	top, err := w.toolchain(ctx, r.Language, version)
+func (w *work) build(ctx context.Context, r *bench.Recipe, v variant) (image, error) {
+	top, err := w.toolchain(ctx, r.Language, v.runtime)
 	if err != nil {
 		return image{}, err
 	}
-	for _, s := range append(toolchains[r.Language].steps(r), runnerStep(r, version)) {
+	for _, s := range append(toolchains[r.Language].steps(r), runnerStep(r, v)) {
 		if top, err = w.apply(ctx, top, s); err != nil {
 			return image{}, err
 		}
@@ -72,7 +72,7 @@ var foreignDrivers = map[string][]string{
 }
 
 // runnerStep is the last layer, so that a new runner needs no other built again.
-func runnerStep(r *bench.Recipe, version string) step {
+func runnerStep(r *bench.Recipe, v variant) step {
 	files := tree.Tree{}
 	files.Mount("runner", dockerfiles.Folder("runner"))
 	// Leaving out the drivers of other languages keeps an image's ID when those change.
@@ -82,7 +82,7 @@ func runnerStep(r *bench.Recipe, version string) step {
 			return strings.HasPrefix(name, prefix)
 		})
 	})
-	labels := map[string]string{labelRuntime: r.Language + " " + version}
+	labels := map[string]string{labelRuntime: r.Language + " " + v.String()}
 	if !r.Shared {
 		for key, label := range map[string]string{"source": oci.AnnotationSource, "revision": oci.AnnotationRevision} {
 			if value := r.Origin[key]; value != "" {
@@ -96,9 +96,13 @@ func runnerStep(r *bench.Recipe, version string) step {
 			})
 		}
 	}
+	env := map[string]string{"PATH": "/opt/drydock/bin"}
+	if v.ascii {
+		maps.Copy(env, asciiLocale)
+	}
 	return step{
 		Name: "the test runner", Kind: "bug", Script: "runner.sh", Files: files, Labels: labels, Private: true,
-		Env:  map[string]string{"PATH": "/opt/drydock/bin"},
+		Env:  env,
 		Keep: `/opt/drydock(/.*)?|/opt/.*/__pycache__(/[^/]*\.pyc)?`,
 		User: fmt.Sprintf("%d:%[1]d", sandbox.UID),
 	}

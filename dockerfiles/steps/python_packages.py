@@ -25,6 +25,9 @@ FLOORS = (
     ((3, 8), TOOLS_DATE, "4.6"),
     ((3, 0), TOOLS_DATE, "3.2"),
 )
+NATIVE = re.compile(r"no wheels with a matching Python|with the following Python (ABI|implementation) tag")
+ABSENT = re.compile(r"there are no versions of ([\w.-]+)")
+BINARY = "--only-binary=:all:"
 UNREACHABLE = re.compile(r"error sending request|Request failed after|dns error|\b50[234] ")
 
 
@@ -78,19 +81,22 @@ class Installer:
         self.date: str = plan.get("date") or ""
         self.lenient = bool(plan.get("lenient"))
         self.own = [name_of(plan["name"])] if plan.get("name") else []
+        self.output = ""
         self.tools_date, self.pytest = next(f[1:] for f in FLOORS if sys.version_info >= f[0])
 
     def install(self, wanted: Sequence[str], date: str = "", flags: Sequence[str] = ()) -> bool:
         """Install all or nothing. An index that cannot be reached ends the build."""
-        command = ["uv", "pip", "install", *flags, "--excludes", listing("own", self.own)]
+        command = ["uv", "pip", "install", *flags]
+        if self.own:
+            command += ["--excludes", listing("own", self.own)]
         if date:
             command += ["--exclude-newer", date]
         if date or self.lenient:
             for tool in (*TOOLS, "packaging") if self.tools_date > TOOLS_DATE else TOOLS:
                 command += ["--exclude-newer-package", f"{tool}={max(date, self.tools_date)}"]
         print("+ install", " ".join(wanted), f"as of {date}" if date else "", flush=True)
-        ok, output = run(*command, "-r", listing("wanted", wanted))
-        if not ok and UNREACHABLE.search(output):
+        ok, self.output = run(*command, "-r", listing("wanted", wanted))
+        if not ok and UNREACHABLE.search(self.output):
             sys.exit("The package index cannot be reached; check the network and proxy settings.")
         return ok
 
@@ -110,7 +116,7 @@ class Installer:
                 self._loosen(line)
 
     def _loosen(self, line: str) -> None:
-        nearest = ["--no-deps", "--resolution=lowest-direct", "--only-binary=:all:"]
+        nearest = ["--no-deps", "--resolution=lowest-direct", BINARY]
         if self.install([line.replace("==", ">=", 1)], flags=nearest):
             version = installed().get(name_of(line))
             note(f"{line} cannot be installed; took the next version that can, {version}")
@@ -127,13 +133,15 @@ class Installer:
         runners = [line for line in wanted if name_of(line).startswith("pytest")]
         if runners and "pytest" not in have:
             floor = [f"pytest>={self.pytest}"]
+            runners = [line for line in runners if line != "pytest"]
             if self._dated(runners + floor, announce=False) or self._dated(floor):
                 have = installed()
         self._each([line for line in wanted if name_of(line) not in have])
         self._each(sorted({owner for owner, _ in self._unmet(missing_only=True)}))
 
     def _each(self, wanted: Sequence[str], replace: bool = False) -> None:
-        if wanted and not self.install(wanted, self.date, self._keeping(wanted if replace else ())):
+        flags = [BINARY, *self._keeping(wanted if replace else ())]
+        if wanted and not self.install(wanted, self.date, flags):
             for line in wanted:
                 self._dated([line], replace=replace)
 
@@ -145,16 +153,38 @@ class Installer:
         return ["--overrides", listing("kept", kept)]
 
     def _dated(self, wanted: Sequence[str], announce: bool = True, replace: bool = False) -> bool:
-        """Install as of the bug's date, or else as little later as possible."""
+        """Install as of the bug's date, or else as little later as possible.
+
+        A package with wheels for other Pythons only is native code older than this
+        Python. Its first release for this one is a safer bet than compiling it.
+        """
         flags, text = self._keeping(wanted if replace else ()), " ".join(wanted)
-        for date in self._dates():
-            if self.install(wanted, date, flags):
-                if date != self.date:
-                    note(f"{text} cannot be had as of {self.date}; resolved as of {date or 'today'}")
+        attempts = [(date, False) for date in self._dates()] + [(self.date, True)]
+        for date, compiling in attempts:
+            done = not compiling and self._allowing_gaps(wanted, date, [BINARY, *flags])
+            if not done and (compiling or not NATIVE.search(self.output)):
+                done = self._allowing_gaps(wanted, date, flags)
+            if done and date != self.date:
+                note(f"{text} cannot be had as of {self.date}; resolved as of {date or 'today'}")
+            if done:
                 return True
         if announce:
             note(f"{text} cannot be installed; left out")
         return False
+
+    def _allowing_gaps(self, wanted: Sequence[str], date: str, flags: List[str]) -> bool:
+        """Install, with any version of a dependency for which the index has none so old."""
+        named = {name_of(line) for line in wanted}
+        gaps: List[str] = []
+        while not self.install(wanted, date, flags):
+            absent = [n for n in ABSENT.findall(self.output) if n not in named and n not in gaps]
+            if not absent or not date:
+                return False
+            gaps.append(absent[0])
+            flags = [*flags, "--exclude-newer-package", f"{absent[0]}=2999-01-01"]
+        for name in gaps:
+            note(f"the index has no {name} as of {date}; took {installed().get(name)}")
+        return True
 
     def _dates(self) -> List[str]:
         if not self.date:

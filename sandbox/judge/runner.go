@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,7 +35,13 @@ type runner struct {
 }
 
 func (j *Judge) spec(s Subject, arguments ...string) sandbox.Spec {
+	// Some variables, such as the locale, count only as the interpreter starts.
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(s.recipe.Env)) {
+		env = append(env, name+"="+s.recipe.Env[name])
+	}
 	return sandbox.Spec{
+		Env:     env,
 		Image:   s.ref,
 		Command: append([]string{"/opt/venv/bin/python", "/opt/drydock/main.py"}, arguments...),
 		Scratch: []string{"/work", "/tmp"},

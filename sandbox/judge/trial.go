@@ -119,6 +119,7 @@ func (t *trial) findTriggers(ctx context.Context) (err error) {
 	t.Triggers = failing(t.buggy, t.Tests)
 	slices.SortStableFunc(t.Triggers, func(x, y string) int { return rank(t.isDeclared(x)) - rank(t.isDeclared(y)) })
 	if err := t.checkTriggers("passes on the buggy tree"); err != nil {
+		t.Dormant = len(t.declared) > 0
 		return err
 	}
 	for _, test := range t.Triggers {

@@ -77,6 +77,8 @@ type Admission struct {
 	Admitted bool `json:"admitted"`
 	// Reason says why the bug was not admitted.
 	Reason string `json:"reason,omitempty"`
+	// Dormant is set if the reason is that the trigger tests pass on the buggy tree.
+	Dormant bool `json:"dormant,omitempty"`
 	// Collected counts the tests seen: those in Tests and those in LeftOut.
 	Collected int `json:"collected"`
 	// Tests is the admitted set, in the order of running. It includes Triggers.
