@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"drydock/bench"
 	"drydock/images"
@@ -15,6 +17,9 @@ import (
 
 // fewBugs is the longest list for which sources are read to count methods, unless -v asks.
 const fewBugs = 20
+
+// maxSources bounds the trees that are in memory at once.
+const maxSources = 8
 
 func (a *app) bugsCommand() *cobra.Command {
 	return a.command(&cobra.Command{
@@ -47,12 +52,12 @@ func (a *app) bugs(ctx context.Context, selectors []string) error {
 	if err != nil {
 		return err
 	}
+	listings, err := s.listAll(ctx, a.verbose || len(s.bugs) <= fewBugs)
+	if err != nil {
+		return err
+	}
 	rows, states := [][]string{{"BUG", "LANGUAGE", "SIZE", "STATE"}}, map[string]int{}
-	for _, bug := range s.bugs {
-		l := s.list(ctx, bug, a.verbose || len(s.bugs) <= fewBugs)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
+	for _, l := range listings {
 		if a.json {
 			if err := a.out.line(l); err != nil {
 				return err
@@ -74,6 +79,19 @@ func (a *app) bugs(ctx context.Context, selectors []string) error {
 			report.Count(len(s.bugs), "bug"), states["admitted"], states["not_admitted"], states["not_built"], states["unusable"])
 	}
 	return a.outcome(false, false)
+}
+
+func (s *selection) listAll(ctx context.Context, readSource bool) ([]listing, error) {
+	listings := make([]listing, len(s.bugs))
+	var g errgroup.Group
+	g.SetLimit(min(runtime.GOMAXPROCS(0), maxSources))
+	for i := 0; i < len(s.bugs) && ctx.Err() == nil; i++ {
+		g.Go(func() error {
+			listings[i] = s.list(ctx, s.bugs[i], readSource)
+			return nil
+		})
+	}
+	return listings, cmp.Or(g.Wait(), ctx.Err())
 }
 
 func (s *selection) list(ctx context.Context, bug *bench.Bug, readSource bool) listing {

@@ -68,7 +68,11 @@ func (a *app) exit(ctx context.Context, err error) int {
 			code = exitUsage
 		}
 	}
-	if a.resumeCommand != "" {
+	switch {
+	case a.resumeCommand == "":
+	case isStatus:
+		a.display.Note("To try again what ended in an error:\n  %s", a.resumeCommand)
+	default:
 		a.display.Note("The results so far are kept. To go on:\n  %s", a.resumeCommand)
 	}
 	return code

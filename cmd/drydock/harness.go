@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/docker/go-units"
@@ -71,14 +72,32 @@ func (a *app) connect(ctx context.Context, s *selection, log *slog.Logger) (*har
 			runtimes[language] = version
 		}
 	}
-	builder := images.New(engine, j, images.Options{
+	prepare := a.preparer(engine, j, images.Options{
 		CacheDir: s.CacheDir, BaseImage: s.BaseImage, Runtime: runtimes, Jobs: jobs, Network: s.BuildNetwork,
-		Readmit: a.readmit, Progress: a.display.Step, Log: log,
+		Progress: a.display.Step, Log: log,
 	})
 	return &harness{engine: engine, judge: j, Campaign: campaign.Campaign{
-		Bugs: s.bugs, Prepare: builder.Prepare, Jobs: jobs, Progress: a.display, Log: log,
+		Bugs: s.bugs, Prepare: prepare, Jobs: jobs, Progress: a.display, Log: log,
 		Open: func(env *images.Environment) campaign.Session { return j.Open(env.Subject, env.Admission) },
 	}}, nil
+}
+
+// preparer returns what builds and admits a bug. Under --readmit, only its first call
+// for a bug admits again, so that all models of a run face the same tests.
+func (a *app) preparer(e *docker.Engine, j *judge.Judge, opts images.Options) func(context.Context, *bench.Bug) (*images.Environment, error) {
+	usual := images.New(e, j, opts)
+	if !a.readmit {
+		return usual.Prepare
+	}
+	opts.Readmit = true
+	again := images.New(e, j, opts)
+	var seen sync.Map
+	return func(ctx context.Context, bug *bench.Bug) (*images.Environment, error) {
+		if _, done := seen.LoadOrStore(bug.ID, true); done {
+			return usual.Prepare(ctx, bug)
+		}
+		return again.Prepare(ctx, bug)
+	}
 }
 
 // close waits until every container is gone. A fault in that changes no result.

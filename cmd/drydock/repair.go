@@ -83,16 +83,12 @@ func (a *app) repair(ctx context.Context, selectors []string, f runFlags) error 
 	}
 	defer h.close()
 	plan.Settings.Jobs = h.Jobs
-	repaired := map[string]bool{}
-	err = h.Repair(ctx, plan, func(result campaign.Repaired) error {
-		repaired[result.Bug] = repaired[result.Bug] || result.Repaired
-		return a.printRepair(r, result)
-	})
+	err = h.Repair(ctx, plan, func(result campaign.Repaired) error { return a.printRepair(r, result) })
 	summary, err := a.finish(r, err, report.Repairs)
 	if err != nil {
 		return err
 	}
-	unmet := slices.ContainsFunc(r.Manifest.Bugs, func(id string) bool { return !repaired[id] })
+	unmet := slices.ContainsFunc(summary.Models, func(t runs.Totals) bool { return t.Repaired < t.Selected })
 	return a.outcome(!summary.Complete || len(summary.Models[0].NotAdmitted) == len(r.bugs), unmet)
 }
 

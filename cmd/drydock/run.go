@@ -134,7 +134,7 @@ func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, err
 	if err != nil {
 		return nil, err
 	}
-	if err := r.record(h, m); err != nil {
+	if err := r.saveManifest(h, m); err != nil {
 		h.close()
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, err
 	return h, nil
 }
 
-func (r *run) record(h *harness, m runs.Manifest) (err error) {
+func (r *run) saveManifest(h *harness, m runs.Manifest) (err error) {
 	info := h.engine.Info()
 	if r.resumed {
 		r.Manifest.Resumed = append(r.Manifest.Resumed, runs.Resume{At: time.Now().UTC(), Drydock: versionText()})
@@ -170,7 +170,7 @@ func (r *run) record(h *harness, m runs.Manifest) (err error) {
 	if err != nil {
 		return err
 	}
-	if m.Settings, err = r.Settings.Record(); err != nil {
+	if m.Settings, err = r.Record(); err != nil {
 		return err
 	}
 	return r.Begin(m)

@@ -229,7 +229,7 @@ func TestModelsTakeTurns(t *testing.T) {
 
 		again, _ := w.repair(t)
 		equal(t, again, lines)
-		equal(t, slices.Compact(w.calls), []string{"broken"})
+		equal(t, w.calls, []string{"broken"})
 	})
 }
 

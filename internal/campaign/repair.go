@@ -39,7 +39,10 @@ type Repaired struct {
 func (c *Campaign) Repair(ctx context.Context, plan Plan, emit func(Repaired) error) error {
 	total := len(plan.Models) * len(c.Bugs)
 	c.Progress.Expect(total, "bugs")
-	r := &repairer{Campaign: c, plan: plan}
+	r := &repairer{Campaign: c, plan: plan, builds: map[*bench.Bug]*build{}}
+	for _, bug := range c.Bugs {
+		r.builds[bug] = &build{}
+	}
 	ready := make(chan struct{})
 	close(ready)
 	for _, model := range plan.Models {
@@ -63,22 +66,27 @@ func (c *Campaign) Repair(ctx context.Context, plan Plan, emit func(Repaired) er
 
 type repairer struct {
 	*Campaign
-	plan  Plan
-	turns []*turn
-	// unbuilt holds each failed build's error, so that the next model does not repeat it.
-	unbuilt sync.Map
+	plan   Plan
+	turns  []*turn
+	builds map[*bench.Bug]*build
+}
+
+// build lets one model at a time prepare a bug, and spares the others a failed build.
+type build struct {
+	sync.Mutex
+	err error
 }
 
 func (r *repairer) prepareOnce(ctx context.Context, bug *bench.Bug) (*images.Environment, error) {
+	b := r.builds[bug]
+	b.Lock()
+	defer b.Unlock()
 	defer r.Progress.End(bug.ID)
-	if err, ok := r.unbuilt.Load(bug.ID); ok {
-		return nil, err.(error)
+	var env *images.Environment
+	if b.err == nil {
+		env, b.err = r.Prepare(ctx, bug)
 	}
-	env, err := r.Prepare(ctx, bug)
-	if err != nil {
-		r.unbuilt.Store(bug.ID, err)
-	}
-	return env, err
+	return env, b.err
 }
 
 func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {

@@ -83,7 +83,7 @@ func TestMistakes(t *testing.T) {
 		{"drydock.toml", "[overrides.'tqdm:1']\nsetpu = []", `overrides for tqdm:1: .*did you mean setup`},
 		{"drydock.toml", "[overrides]\nsetup = []", `go in a table`},
 		{"drydock.toml", strings.Repeat("#", maxFileBytes+1), `larger than`},
-		{".env", "A=1\nDRYDOCK_MODLE=x", `.env:2: .*did you mean DRYDOCK_MODEL`},
+		{".env", "A=1\nDRYDOCK_MODELS=x", `.env:2: .*did you mean DRYDOCK_MODEL`},
 		{".env", "DRYDOCK_MODEL=\"x\nKEY=hush", `.env:1: cannot read DRYDOCK_MODEL; [^\n]*quotes$`},
 		{".env", "DRYDOCK_SANDBOX=apptainer", `only sandbox is docker`},
 	} {

@@ -156,8 +156,8 @@ func (c *Config) isHarmless(e entry) bool {
 	}
 	// Some names choose a server ("NAME@SERVER", "NAME:cloud") or a program ("exec:COMMAND").
 	words := strings.ToLower(strings.Join(e.words, ","))
-	redirects := strings.Contains(words, "@") || strings.Contains(words, "cloud")
-	return !(e.key == "model" && redirects || e.key == "strategy" && strings.Contains(words, ":"))
+	signs := map[string][]string{"model": {"@", "cloud"}, "strategy": {":"}}
+	return !slices.ContainsFunc(signs[e.key], func(sign string) bool { return strings.Contains(words, sign) })
 }
 
 // option returns the option with that key, or one with no traits.

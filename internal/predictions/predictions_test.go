@@ -113,7 +113,8 @@ func TestBadRowsAreNamed(t *testing.T) {
 		"[" + one + "]\n[]":                                     `line 2: text follows`,
 		"{\n\"set-1\": \"a diff\"\n}":                           `line 2: a prediction is an object`,
 		" \n":                                                   `no prediction`,
-		strings.Repeat("x\n", 50):                               `(?s)line 10: [^\n]*\nand perhaps more$`,
+		"\n```json\n[\n]\n```":                                  `line 2: predictions start with [^\n]*$`,
+		"{}\n" + strings.Repeat("x\n", 50):                      `(?s)line 10: [^\n]*\nand perhaps more$`,
 		one + "\n" + strings.Repeat("x", MaxRowBytes+1):         `line 2: a prediction may be at most 32MiB`,
 		"[\n\"" + strings.Repeat("x", MaxRowBytes+1<<20) + `"]`: `line 2: a prediction may be at most 32MiB`,
 	} {

@@ -59,12 +59,16 @@ func (s *rowScanner) rest() io.Reader {
 // shape returns the method that reads the file, going by its first value.
 func (s *rowScanner) shape() func() error {
 	d := newDecoder(s.rest())
-	switch first, _ := d.Token(); first {
-	case json.Delim('['):
-		return s.document(func(d *decoder) error { return s.list(d, "") })
-	case json.Delim('{'):
-	default:
+	switch first, err := d.Token(); {
+	case errors.Is(err, io.EOF):
 		return s.lines
+	case first == json.Delim('['):
+		return s.document(func(d *decoder) error { return s.list(d, "") })
+	case first != json.Delim('{'):
+		// The shape is unknown, so any complaint about a later line could be wrong.
+		return func() error {
+			return s.fault(s.valueAt(s.start), errors.New("predictions start with { or [; remove what comes before them"))
+		}
 	}
 	isRow, nested := false, false
 	for d.More() {

@@ -5,6 +5,7 @@ package progress
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,13 +17,17 @@ import (
 const (
 	maxRows  = 6
 	interval = 250 * time.Millisecond
-	// plainGap is the least time between two plain lines that give a count.
+	// plainGap is the least time between two plain lines that differ only in numbers.
 	plainGap = 10 * time.Second
 )
+
+var number = regexp.MustCompile(`\d+`)
 
 type task struct {
 	name, step string
 	since      time.Time
+	// written holds when a plain line was last written for each step, less its numbers.
+	written map[string]time.Time
 }
 
 // Display is safe for concurrent use. All text passes through package clean.
@@ -78,13 +83,15 @@ func (d *Display) Step(name, step string) {
 	defer d.mu.Unlock()
 	i := slices.IndexFunc(d.tasks, func(t task) bool { return t.name == name })
 	if i < 0 {
-		i, d.tasks = len(d.tasks), append(d.tasks, task{name: name})
+		i, d.tasks = len(d.tasks), append(d.tasks, task{name: name, written: map[string]time.Time{}})
 	}
-	if d.tasks[i].step == step {
+	t := &d.tasks[i]
+	if t.step == step {
 		return
 	}
-	d.tasks[i].step, d.tasks[i].since = step, d.now()
-	if d.width == nil {
+	t.step, t.since = step, d.now()
+	if kind := number.ReplaceAllString(step, ""); d.width == nil && t.since.Sub(t.written[kind]) >= plainGap {
+		t.written[kind] = t.since
 		d.write(name + ": " + step + "\n")
 	}
 }

@@ -15,11 +15,14 @@ func TestPlainLines(t *testing.T) {
 	d.Step("bug", "building\x1b[2J")
 	d.Step("bug", "building\x1b[2J")
 	d.Advance()
+	d.Step("bug", "attempt 1")
+	d.Step("bug", "attempt 2")
 	now = now.Add(plainGap)
+	d.Step("bug", "attempt 3")
 	d.Advance()
 	d.Note("a %s", "note\a")
 	d.Close()
-	if want := "bug: building\\x1b[2J\n2 of 3 patches done\na note\\x07\n"; b.String() != want {
+	if want := "bug: building\\x1b[2J\nbug: attempt 1\nbug: attempt 3\n2 of 3 patches done\na note\\x07\n"; b.String() != want {
 		t.Errorf("got %q, want %q", &b, want)
 	}
 }

@@ -35,7 +35,7 @@ func TestValidationNamesWhatWasNotJudged(t *testing.T) {
 		NotAdmitted: map[string]string{"b": "why"}, NoPatch: []string{"c"},
 	})
 	want := `4 patches: 3 timeout, 1 error.
-Bugs with a plausible patch: 0 of 3 (0.0%) selected, 0 of 1 (0.0%) admitted.
+Bugs with a plausible patch: 0, out of 3 selected (0.0%) and 1 admitted (0.0%).
 Not admitted (1): b.
 Without a patch (1): c.
 `

@@ -18,7 +18,7 @@ const caveat = "Plausible is not correct: it only means that every admitted test
 func Validation(t runs.Totals) string {
 	text := fmt.Sprintf("%s: %s.\n", Count(t.Candidates, "patch"), outcomes(t.Outcomes))
 	if t.Selected > 1 {
-		text += fmt.Sprintf("Bugs with a plausible patch: %s selected, %s admitted.\n", share(t.Repaired, t.Selected), share(t.Repaired, t.Admitted))
+		text += "Bugs with a plausible patch: " + rates(t) + ".\n"
 		text += shortfall(t)
 	}
 	if t.Repaired > 0 {
@@ -34,9 +34,9 @@ func Repairs(s runs.Summary) string {
 		text = comparison(s.Models)
 	} else {
 		t := s.Models[0]
-		text = fmt.Sprintf("Repaired %s selected, %s admitted, with %s", share(t.Repaired, t.Selected), share(t.Repaired, t.Admitted), Count(t.Candidates, "candidate"))
+		text = fmt.Sprintf("Bugs repaired: %s.\nTried %s", rates(t), Count(t.Candidates, "candidate"))
 		if t.PromptTokens > 0 {
-			text += fmt.Sprintf(" and %d prompt and %d reply tokens", t.PromptTokens, t.ReplyTokens)
+			text += fmt.Sprintf(", with %d prompt and %d reply tokens", t.PromptTokens, t.ReplyTokens)
 		}
 		text += ".\n" + shortfall(t)
 	}
@@ -67,10 +67,19 @@ func comparison(models []runs.Totals) string {
 }
 
 func share(part, whole int) string {
+	return fmt.Sprintf("%d of %d%s", part, whole, percent(part, whole))
+}
+
+func rates(t runs.Totals) string {
+	return fmt.Sprintf("%d, out of %d selected%s and %d admitted%s",
+		t.Repaired, t.Selected, percent(t.Repaired, t.Selected), t.Admitted, percent(t.Repaired, t.Admitted))
+}
+
+func percent(part, whole int) string {
 	if whole == 0 {
-		return "0 of 0"
+		return ""
 	}
-	return fmt.Sprintf("%d of %d (%.1f%%)", part, whole, 100*float64(part)/float64(whole))
+	return fmt.Sprintf(" (%.1f%%)", 100*float64(part)/float64(whole))
 }
 
 // outcomes lists counts, the largest first.
