@@ -50,7 +50,6 @@ func (p *project) ownBuild() (antBuild, error) {
 	junit, _ := fs.Glob(os.DirFS(p.file("..")), "lib/junit*.jar")
 	for _, jar := range junit {
 		properties["junit.jar"] = jars + "/" + jar
-		build.options = append(build.options, "-lib", jars+"/"+jar)
 	}
 	for _, task := range wrapper.Tasks {
 		if value := expand.Replace(task.Value); task.XMLName.Local == "property" && task.Name != "" && value != "" && !strings.Contains(value, "${") {

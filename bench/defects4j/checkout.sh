@@ -78,7 +78,11 @@ save_build() {
 	git ls-files -z --others '*.java' | xargs -0r cp --parents -t /out/built
 }
 
-built_files() { while IFS= read -r entry; do find "$entry" -type f; done </out/classpath | LC_ALL=C sort; }
+built_files() {
+	while IFS= read -r entry; do
+		if [ -d "$entry" ]; then find "$entry" -type f; fi
+	done </out/classpath | LC_ALL=C sort
+}
 
 try_own_build() {
 	[ -f "/out/tree/$ANT_FILE" ] || return 0
@@ -87,8 +91,9 @@ try_own_build() {
 	local target
 	for target in compile.tests compile-tests; do
 		cd / && rm -rf /work && cp -a /out/tree /work && cd /work
-		if /usr/bin/ant -f "$ANT_FILE" "${ANT_OPTIONS[@]}" "$target" >/tmp/log 2>&1 &&
-			! grep -qE 'Getting: (http|ftp)' /tmp/log && built_files 2>/dev/null | cmp -s - /tmp/expected; then
+		# The Ant in a bug's image has JUnit too.
+		if /usr/bin/ant -lib "/work/$JARS/lib" -f "$ANT_FILE" "${ANT_OPTIONS[@]}" "$target" >/tmp/log 2>&1 &&
+			! grep -qE 'Getting: (http|ftp)' /tmp/log && built_files | cmp -s - /tmp/expected; then
 			echo "$target" >/out/ant
 			return
 		fi

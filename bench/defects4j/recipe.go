@@ -21,6 +21,9 @@ const (
 	workDir = "/work"
 )
 
+// packages are what the framework's checkout and export need beside git and the JDK.
+var packages = []string{"perl", "libdbi-perl", "libstring-interpolate-perl", "subversion", "ant", "ant-optional"}
+
 //go:embed checkout.sh
 var checkoutScript string
 
@@ -61,10 +64,6 @@ func (e *entry) recipe(ctx context.Context, shop bench.Workshop) (*bench.Recipe,
 }
 
 func (e *entry) job(key string, ant antBuild) bench.Job {
-	packages := []string{"perl", "libdbi-perl", "libstring-interpolate-perl", "ant", "ant-optional"}
-	if e.subversion {
-		packages = append(packages, "subversion")
-	}
 	script := fmt.Sprintf("PROJECT=%s BUG=%s REPOSITORY=%s COMMITS=%s JARS=%s ANT_FILE=%s\nANT_OPTIONS=(%s)\n",
 		quote(e.id), quote(e.number), quote(e.name), quote(e.buggy+" "+e.fixed), quote(jarFolder), quote(ant.file), quote(ant.options...))
 	return bench.Job{

@@ -64,8 +64,8 @@ func (e *entry) module() string {
 }
 
 var (
-	// nextTest matches a comma between two tests, as opposed to one among a test's parameters.
-	nextTest = regexp.MustCompile(`,\s*([\w$]+(?:\.[\w$]+)+(?:#|,|$))`)
+	// testName matches one of a list of tests, whose parameters may hold commas.
+	testName = regexp.MustCompile(`[^,\s\[]+(\[[^\]]*\])?`)
 	// datasetFile matches a file of the dataset's own folder in a command.
 	datasetFile = regexp.MustCompile(`\$\{?VUL4J_GIT\}?/([\w./-]+)`)
 	otherJDK    = regexp.MustCompile(`\$\{?JAVA(\d+)_HOME`)
@@ -73,8 +73,8 @@ var (
 
 // triggers returns the row's tests as the tree spells them, and a class that it lacks, if any.
 func (e *entry) triggers(t tree.Tree) (names []string, missing string) {
-	for name := range strings.SplitSeq(nextTest.ReplaceAllString(e.Row["failing_tests"], "\x00$1"), "\x00") {
-		class, method, _ := strings.Cut(strings.Trim(name, ", \n"), "#")
+	for _, name := range testName.FindAllString(e.Row["failing_tests"], -1) {
+		class, method, _ := strings.Cut(name, "#")
 		outer, _, _ := strings.Cut(class, "$")
 		if found, ok := findClass(t, outer); ok {
 			class = found + class[len(outer):]
