@@ -10,10 +10,10 @@ import (
 	"drydock/internal/tree"
 )
 
-//go:embed layer steps runner runner/drydock_runner/__init__.py runner/drydock_runner/drivers/__init__.py
+//go:embed java layer steps runner runner/drydock_runner/__init__.py runner/drydock_runner/drivers/__init__.py
 var files embed.FS
 
-// Folder returns the files under "layer", "steps" or "runner", or a folder within them.
+// Folder returns the files under "java", "layer", "steps" or "runner", or a folder within them.
 func Folder(dir string) tree.Tree {
 	t := tree.Tree{}
 	err := fs.WalkDir(files, dir, func(path string, entry fs.DirEntry, err error) error {

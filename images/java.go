@@ -3,9 +3,14 @@ package images
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
+	"strings"
 
 	"drydock/bench"
+	"drydock/dockerfiles"
+	"drydock/internal/tree"
 )
 
 // jdkVersion matches "8", "1.8" and "11.0.30". Its groups are the version as conda-forge
@@ -38,4 +43,50 @@ func jdkStep(version, home string) step {
 	}
 }
 
-func javaSteps(*bench.Recipe) []step { return nil }
+// javaSteps lists the layers above the JDK: the tools, the dependencies, and the tree.
+func javaSteps(r *bench.Recipe) []step {
+	build := r.Java
+	if build == nil || build.Tool == "" && build.Layout == nil {
+		return nil
+	}
+	steps := []step{{
+		Name: "Maven, Ant and the test kit", Kind: "kit", Script: "java-kit.sh", Packages: "kit",
+		Files: javaFiles("kit/", "training/", "bin/mvn", "bin/ant", "build/kit.py", "build/online.py"),
+		Env:   map[string]string{"PATH": "/opt/java/bin"},
+	}}
+	if build.Tool == bench.Gradle {
+		steps = append(steps, step{
+			Name: "Gradle", Kind: "gradle", Script: "java-gradle.sh", Packages: "gradle",
+			Files: javaFiles("bin/gradle", "init.gradle"), Vars: map[string]string{"WANTED": gradleMajor(r.Tree)},
+		})
+	}
+	if build.ExtraJDK != "" {
+		steps = append(steps, jdkStep(build.ExtraJDK, "/opt/jdk-extra"))
+	}
+	plan := jsonFile(newJavaPlan(build))
+	if build.Tool != "" {
+		files := javaFiles("build/online.py", "build/repositories.py", "build/tools.py")
+		files.Mount("tree", buildFiles(r.Tree))
+		files["plan.json"] = plan
+		steps = append(steps, step{
+			Name: "the Java dependencies", Kind: "packages", Script: "java-dependencies.sh", Packages: bench.Java,
+			Files: files, Vars: r.Env,
+		})
+	}
+	s := treeStep(r, "java-tree.sh")
+	s.Packages, s.Files["plan.json"] = bench.Java, plan
+	maps.Copy(s.Files, javaFiles("build/"))
+	s.Files["java/build/java_classfile.py"] = dockerfiles.File("runner/drydock_runner/drivers/java_classfile.py")
+	return append(steps, s)
+}
+
+// javaFiles returns those files of dockerfiles/java that a step needs, so that no other rebuilds it.
+func javaFiles(prefixes ...string) tree.Tree {
+	files := tree.Tree{}
+	for name, file := range dockerfiles.Folder("java") {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			files["java/"+name] = file
+		}
+	}
+	return files
+}

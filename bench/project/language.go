@@ -27,6 +27,7 @@ type language struct {
 
 var languages = map[string]language{
 	bench.Python: python,
+	bench.Java:   java,
 }
 
 // detect returns the language of a tree: the one with source files, or of several

@@ -29,6 +29,7 @@ type language struct {
 
 var languages = map[string]language{
 	bench.Python: python,
+	bench.Java:   java,
 }
 
 // ownFiles are never part of a bug's tree.
