@@ -55,7 +55,7 @@ type step struct {
 // apply returns the image that a step makes of its parent, building it if need be.
 func (w *work) apply(ctx context.Context, parent image, s step) (image, error) {
 	files := stepFiles(s.Script, s.Files)
-	return w.ensure(ctx, s.Kind, store.Key(parent.id(), s, files.Digest()), func(ref string) error {
+	return w.ensure(ctx, s.Kind, s.key(parent, files), func(ref string) error {
 		l, err := w.makeLayer(ctx, parent, s, files)
 		if err != nil {
 			return err
@@ -74,6 +74,10 @@ func (w *work) apply(ctx context.Context, parent image, s step) (image, error) {
 		}
 		return w.load(ctx, parent, config, l, ref)
 	})
+}
+
+func (s step) key(parent image, files tree.Tree) string {
+	return store.Key(parent.id(), s, files.Digest())
 }
 
 func stepFiles(script string, own tree.Tree) tree.Tree {
@@ -142,6 +146,11 @@ func (w *work) makeLayer(ctx context.Context, parent image, s step, files tree.T
 		l, err = newLayer(w.opts.CacheDir, r)
 		return err
 	}
+	// A step gives the same layer with a compiler that it does not use, so take one that is there.
+	tools := toolsStep(compiler)
+	if found, _ := w.find(ctx, layerRef(tools.Kind, tools.key(parent, stepFiles(tools.Script, nil)))); found.ref != "" {
+		parent = found
+	}
 	err = w.run(ctx, s.Name, parent, files, vars, export, read)
 	if failed := new(docker.StepError); errors.As(err, &failed) && failed.Code == needsCompiler {
 		if s.Private {
@@ -162,10 +171,11 @@ func (w *work) withPackages(ctx context.Context, parent image, packages []string
 	if len(packages) == 0 {
 		return parent, nil
 	}
-	return w.apply(ctx, parent, step{
-		Name: "build tools", Kind: "tools", Script: "debian.sh",
-		Vars: map[string]string{"PACKAGES": strings.Join(packages, " ")},
-	})
+	return w.apply(ctx, parent, toolsStep(packages))
+}
+
+func toolsStep(packages []string) step {
+	return step{Name: "build tools", Kind: "tools", Script: "debian.sh", Vars: map[string]string{"PACKAGES": strings.Join(packages, " ")}}
 }
 
 // run executes a step's script in a throwaway build on parent.

@@ -5,13 +5,14 @@ There are three rounds, each a layer, so that bugs share as much as they can:
 of the bug's date; `project` installs the tree in place.
 """
 
+import contextlib
 import datetime
 import json
 import os
 import re
 import subprocess
 import sys
-from typing import Dict, Iterable, List, Optional, Sequence, Tuple
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 WORK = "/work"
 TOOLS = ("pip", "setuptools", "wheel")
@@ -25,7 +26,6 @@ FLOORS = (
     ((3, 8), TOOLS_DATE, "4.6"),
     ((3, 0), TOOLS_DATE, "3.2"),
 )
-NATIVE = re.compile(r"no wheels with a matching Python|with the following Python (ABI|implementation) tag")
 ABSENT = re.compile(r"there are no versions of ([\w.-]+)")
 BINARY = "--only-binary=:all:"
 UNREACHABLE = re.compile(r"error sending request|Request failed after|dns error|\b50[234] ")
@@ -48,6 +48,17 @@ def run(*command: str, quiet: bool = False) -> Tuple[bool, str]:
     if not quiet:
         print(output, end="", flush=True)
     return done.returncode == 0, output
+
+
+@contextlib.contextmanager
+def compiler(allowed: bool) -> Iterator[None]:
+    """Unless it is allowed, have compiling fail, and not ask for the step to be run again."""
+    before = dict(os.environ)
+    if not allowed:
+        os.environ.update(CC="false", CXX="false", PATH=before["PATH"].replace(":/build/shims", ""))
+    yield
+    os.environ.clear()
+    os.environ.update(before)
 
 
 def listing(name: str, lines: Iterable[str]) -> str:
@@ -155,15 +166,15 @@ class Installer:
     def _dated(self, wanted: Sequence[str], announce: bool = True, replace: bool = False) -> bool:
         """Install as of the bug's date, or else as little later as possible.
 
-        A package with wheels for other Pythons only is native code older than this
-        Python. Its first release for this one is a safer bet than compiling it.
+        Compiling is the last resort: native code that is older than this Python builds
+        slowly, if at all, and its first wheel is the safer bet.
         """
         flags, text = self._keeping(wanted if replace else ()), " ".join(wanted)
-        attempts = [(date, False) for date in self._dates()] + [(self.date, True)]
-        for date, compiling in attempts:
-            done = not compiling and self._allowing_gaps(wanted, date, [BINARY, *flags])
-            if not done and (compiling or not NATIVE.search(self.output)):
-                done = self._allowing_gaps(wanted, date, flags)
+        later = self._dates()[1:]
+        attempts = [(self.date, "pure"), *((d, "wheels") for d in later), *((d, "pure") for d in later)]
+        for date, kind in [*attempts, (self.date, "any")]:
+            with compiler(kind == "any"):
+                done = self._allowing_gaps(wanted, date, [BINARY, *flags] if kind == "wheels" else flags)
             if done and date != self.date:
                 note(f"{text} cannot be had as of {self.date}; resolved as of {date or 'today'}")
             if done:
@@ -249,8 +260,9 @@ class Installer:
 def main() -> None:
     os.environ.update(VIRTUAL_ENV="/opt/venv", UV_LINK_MODE="copy", UV_NO_PROGRESS="1")
     os.environ.update(UV_NO_CONFIG="1", UV_NO_INSTALLER_METADATA="1", UV_PYTHON_DOWNLOADS="never")
-    # Debugging information would record the temporary folder of each build.
-    os.environ["CFLAGS"] = os.environ.get("CFLAGS", "") + " -g0"
+    # Debugging information would record the temporary folder of each build, and full
+    # optimisation takes longer than it saves.
+    os.environ["CFLAGS"] = os.environ.get("CFLAGS", "") + " -g0 -O1"
     installer = Installer()
     getattr(installer, sys.argv[1])()
     installer.record()

@@ -59,8 +59,12 @@ func grade(a *Admission, st stage, rep *report) Verdict {
 	}
 	v.Tests.Passed, v.Tests.Failed = len(passes), len(faults)
 	seen := groupsOf(passes)
+	crashed := !rep.finished && rep.limit == "" && rep.running != ""
+	if crashed {
+		faults = append(faults, result{Failure: Failure{Test: rep.running, Message: "the test process " + rep.interruption()}, status: failed})
+	}
 	// Tests after the failure that stopped a run are not missing.
-	if len(faults) == 0 || !st.request.Failfast {
+	if len(faults) == 0 || !st.request.Failfast && !crashed {
 		for _, test := range selected {
 			if _, reported := rep.of(test); !reported && !seen[test] {
 				faults = append(faults, result{Failure: Failure{Test: test}})
@@ -87,7 +91,7 @@ func grade(a *Admission, st stage, rep *report) Verdict {
 	case len(faults) > 0:
 		v.Outcome, v.Detail = gradeFault(a, faults[0], isTrigger(faults[0].Test))
 		if faults[0].status == "" && !rep.finished {
-			v.Detail += ": the test process " + rep.interruption() + where
+			v.Detail += ": the test process " + rep.interruption()
 		} else if faults[0].status == "" && len(rep.results) == 0 {
 			v.Detail += ": " + lastWords(rep.output)
 		}

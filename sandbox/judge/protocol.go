@@ -64,6 +64,7 @@ type testRequest struct {
 	Op        string             `json:"op"`
 	Select    []string           `json:"select"`
 	Skip      []string           `json:"skip,omitempty"`
+	First     []string           `json:"first,omitempty"`
 	Whole     bool               `json:"whole,omitempty"`
 	Failfast  bool               `json:"failfast,omitempty"`
 	Learn     bool               `json:"learn,omitempty"`

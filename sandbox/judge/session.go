@@ -36,7 +36,7 @@ func (j *Judge) Open(subject Subject, a *Admission) *Session {
 	s.protected = sync.OnceValue(s.policy.protected)
 	s.cache = &verdicts{
 		judge: j, pending: map[string]chan struct{}{}, spans: map[string][2]int64{},
-		scope: store.Key(subject.key, a.Tests, a.Triggers, a.Touched, a.Shortcuts, j.opts.Limits, j.opts.Timeout, j.opts.Runtime),
+		scope: store.Key(subject.key, a.Tests, a.First, a.Triggers, a.Touched, a.Shortcuts, j.opts.Limits, j.opts.Timeout, j.opts.Runtime),
 	}
 	s.pool = newPool(j, func(ctx context.Context) (*runner, error) {
 		u := subject.setup(s.driver())

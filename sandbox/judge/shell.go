@@ -98,7 +98,7 @@ func (s *Session) opening(opts ShellOptions) ([]byte, error) {
 	}
 	test, triggers := testRequest{Cases: s.subject.cases}, s.subject.recipe.Tests.Triggers
 	if a := s.admission; a.Admitted {
-		test.Select, test.Skip, triggers = a.Tests, a.skippedGroups(), a.Triggers
+		test.Select, test.Skip, test.First, triggers = a.Tests, a.skippedGroups(), a.First, a.Triggers
 	}
 	// A person may edit any file, so the project's own driver builds everything.
 	return json.Marshal(map[string]any{

@@ -48,7 +48,7 @@ func (s *Session) parse(changes []patch.Change) (v Verdict, broken bool) {
 func (s *Session) plan(changes []patch.Change) []stage {
 	a := s.admission
 	full := stage{stageFull, s.request(a.Tests)}
-	full.request.Whole, full.request.Skip = true, a.skippedGroups()
+	full.request.Whole, full.request.Skip, full.request.First = true, a.skippedGroups(), a.First
 	full.request.Guard, full.request.Protected = true, s.protected()
 	if s.judge.opts.Plain || len(a.Shortcuts.Triggers) == 0 {
 		return []stage{full}

@@ -36,7 +36,7 @@ func (t *trial) collect(ctx context.Context) error {
 	if err := t.readFix(); err != nil {
 		return err
 	}
-	rep, err := t.survey(ctx, "the whole suite", t.driver, t.fix, testRequest{Whole: true, Learn: true})
+	rep, err := t.wholeSuite(ctx)
 	if err != nil {
 		return err
 	}
@@ -82,6 +82,36 @@ func (t *trial) collect(ctx context.Context) error {
 		return reject("the trigger test %s is not among the %d tests that ran", listed(t.subject.recipe.Tests.Triggers), len(rep.results))
 	}
 	return nil
+}
+
+// wholeSuite runs every test. Datasets run their triggers alone, so one that fails in the
+// suite despite the fix may have been spoilt by an earlier test, and is tried before the rest.
+func (t *trial) wholeSuite(ctx context.Context) (*report, error) {
+	rep, err := t.survey(ctx, "the whole suite", t.driver, t.fix, testRequest{Whole: true, Learn: true})
+	if err != nil || t.fix == nil {
+		return rep, err
+	}
+	var spoilt []string
+	for _, res := range rep.results {
+		if res.status == failed && t.declared.covers(res.Test) {
+			spoilt = append(spoilt, res.Test)
+		}
+	}
+	if len(spoilt) == 0 {
+		return rep, nil
+	}
+	alone, err := t.survey(ctx, "the triggers alone", t.driver, t.fix, testRequest{Select: spoilt})
+	if err != nil {
+		return nil, err
+	}
+	t.First = slices.DeleteFunc(spoilt, func(test string) bool {
+		res, _ := alone.of(test)
+		return res.status != passed
+	})
+	if len(t.First) == 0 {
+		return rep, nil
+	}
+	return t.survey(ctx, "the whole suite, triggers first", t.driver, t.fix, testRequest{Whole: true, Learn: true, First: t.First})
 }
 
 func (t *trial) readFix() error {
@@ -210,7 +240,7 @@ func (t *trial) differs(rep *report, fixed bool, prefix string) func(test string
 }
 
 func (t *trial) suite() testRequest {
-	return testRequest{Select: slices.Clone(t.Tests), Skip: t.skippedGroups(), Whole: true}
+	return testRequest{Select: slices.Clone(t.Tests), Skip: t.skippedGroups(), First: t.First, Whole: true}
 }
 
 // guarded is the request of the full stage, which shows what the suite itself writes to.

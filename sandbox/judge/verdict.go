@@ -92,6 +92,8 @@ type Admission struct {
 	// from the dataset that match no trigger.
 	Unlisted    []string `json:"unlisted,omitempty"`
 	Unconfirmed []string `json:"unconfirmed,omitempty"`
+	// First are triggers that run before the rest of the suite, whose order would spoil them.
+	First []string `json:"first,omitempty"`
 	// TestFiles are the files that tests were collected from.
 	TestFiles []string `json:"test_files,omitempty"`
 	// Touched are protected paths that the suite itself writes to.

@@ -108,9 +108,9 @@ class Selection:
 
     def __init__(self, request: Message) -> None:
         names = request.get("select")
-        self.names: Optional[Dict[str, int]] = None
-        if names is not None:
-            self.names = {name: rank for rank, name in enumerate(names)}
+        self.names: Optional[Dict[str, None]] = None if names is None else dict.fromkeys(names)
+        order = request.get("first") if request.get("whole") else names
+        self._order = {name: rank for rank, name in enumerate(order or ())}
         self.skip = frozenset(request.get("skip") or ())
         self._groups = {group for name in names or () for group in lineage(name)}
 
@@ -121,9 +121,13 @@ class Selection:
         return self.names is None or any(name in self.names for name in names)
 
     def rank(self, test: str) -> int:
-        """A selected test's place in the request, for runs that follow its order."""
-        ranks = self.names or {}
-        return min((ranks[name] for name in lineage(test) if name in ranks), default=0)
+        """The key for a stable sort of the tests into the order that is asked for.
+
+        A whole suite keeps its own order, after the tests in "first". Any other
+        selection follows the request.
+        """
+        ranks = self._order
+        return min((ranks[name] for name in lineage(test) if name in ranks), default=len(ranks))
 
     def reaches(self, group: str) -> bool:
         """Whether a file or class holds any selected test."""

@@ -12,7 +12,8 @@ from .worker import Worker
 
 _TICK = 0.1
 _KEPT_OUTPUT = 16 * 1024
-_MAX_OUTPUT = 256 << 20
+_MAX_OUTPUT = 128 << 20
+_MAX_STRAY = 4 << 20
 _MAX_EVENT = 1 << 20
 # However busy the machine is, a stage ends after this many times its limit.
 _PATIENCE = 10
@@ -137,7 +138,7 @@ class Watch:
             return "time"
         if self._test_is_overdue(seconds - self._running_since):
             return "time"
-        if self._output.size + self._stray > _MAX_OUTPUT:
+        if self._output.size > _MAX_OUTPUT or self._stray > _MAX_STRAY:
             return "output"
         return self._limits.hit()
 

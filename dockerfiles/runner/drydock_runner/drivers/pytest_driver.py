@@ -1,6 +1,5 @@
 """Runs pytest, from 3.0 on, in process, with a plugin that reports each test."""
 
-import importlib.util
 import os
 import sys
 from typing import Any, Dict, List, Optional, Tuple
@@ -10,10 +9,17 @@ import pytest
 from ..protocol import FAILED, PASSED, PRISTINE, SKIPPED, Message, Reporter, Selection
 from .python import PythonDriver, in_tree, limit_of, relative
 
-# Besides coverage, these shuffle tests or run them again until they pass.
-_BLOCKED_PLUGINS = ("cov", "pytest_cov", "randomly", "rerunfailures", "flaky")
-_COVERAGE_OPTIONS = ("--cov", "--cov-report", "--cov-config", "--cov-fail-under")
-_COVERAGE_FLAGS = ("--cov-branch", "--cov-append", "--no-cov", "--no-cov-on-fail")
+# These measure coverage, shuffle tests, repeat them until they pass, or run them in
+# other processes. A project's `addopts` may still give their options.
+_BLOCKED_PLUGINS = (
+    *("cov", "pytest_cov", "randomly", "rerunfailures", "flaky"),
+    *("xdist", "xdist.looponfail", "xdist.boxed"),
+)
+_IGNORED_OPTIONS = (
+    *("--cov", "--cov-report", "--cov-config", "--cov-fail-under", "--randomly-seed"),
+    *("--reruns", "--reruns-delay", "--numprocesses", "--dist", "-n"),
+)
+_IGNORED_FLAGS = ("--cov-branch", "--cov-append", "--no-cov", "--no-cov-on-fail")
 
 
 def _path(node: Any) -> str:
@@ -42,7 +48,6 @@ class _Plugin:
     def __init__(self, driver: PythonDriver, request: Message) -> None:
         self._driver, self._report = driver, driver.report
         self._selection, self._failfast = Selection(request), bool(request.get("failfast"))
-        self._whole = bool(request.get("whole"))
         self._collecting: Dict[str, str] = {}
         self._items: Dict[str, Any] = {}
         self._result: Tuple[str, str, str] = (SKIPPED, "", "")
@@ -52,11 +57,12 @@ class _Plugin:
         self.unwanted_errors = 0
 
     def pytest_addoption(self, parser: Any) -> None:
-        # A project's `addopts` may ask for coverage, which is slow and which no verdict needs.
-        for option in _COVERAGE_OPTIONS:
-            parser.addoption(option, nargs="?", action="append")
-        for flag in _COVERAGE_FLAGS:
-            parser.addoption(flag, action="store_true")
+        # The public method refuses short options, which it keeps for pytest's own plugins.
+        add = parser.getgroup("drydock")._addoption
+        for option in _IGNORED_OPTIONS:
+            add(option, nargs="?", action="append", dest="drydock_ignored")
+        for flag in _IGNORED_FLAGS:
+            add(flag, action="store_true", dest="drydock_ignored_flag")
 
     def pytest_configure(self, config: Any) -> None:
         for pattern in self._driver.options.get("patterns") or ():
@@ -93,8 +99,7 @@ class _Plugin:
     def pytest_collection_modifyitems(self, items: List[Any]) -> None:
         stop = self.broken and self._failfast
         items[:] = [] if stop else [item for item in items if _name(item) in self._selection]
-        if not self._whole:
-            items.sort(key=lambda item: self._selection.rank(_name(item)))
+        items.sort(key=lambda item: self._selection.rank(_name(item)))
         self._items = {item.nodeid: item for item in items}
         self._session.testsfailed -= self.unwanted_errors
 
@@ -147,8 +152,6 @@ class PytestDriver(PythonDriver):
         # Preloading imports plugins before pytest can rewrite them, which is harmless.
         if int(pytest.__version__.partition(".")[0]) >= 5:
             self._arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
-        if importlib.util.find_spec("xdist"):
-            self._arguments.append("-n0")
 
     def run(self, request: Message) -> bool:
         selection = Selection(request)

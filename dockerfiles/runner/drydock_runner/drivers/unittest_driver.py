@@ -107,8 +107,7 @@ class UnittestDriver(PythonDriver):
             found = self._load(file, selection)
             ok = ok and found is not None
             tests += [(name, test) for name, test in found or () if name in selection]
-        if not request.get("whole"):
-            tests.sort(key=lambda pair: selection.rank(pair[0]))
+        tests.sort(key=lambda pair: selection.rank(pair[0]))
         if request.get("collect_only") or (failfast and not ok):
             return ok
         result = _Result(self, {id(test): name for name, test in tests}, failfast)
