@@ -10,7 +10,8 @@ import (
 )
 
 // awkwardTests are what admission must set aside, and two that pass only in the suite's order.
-const awkwardTests = `import os, random, socket, time
+// test_unstable passes in the first run alone, as a flaky test might.
+const awkwardTests = `import os, socket
 
 import pytest
 
@@ -23,6 +24,10 @@ def test_needs_the_network():
     socket.create_connection(("127.0.0.1", %d), 1)
 
 
+def test_unstable(request):
+    assert any(item.name == "test_skipped" for item in request.session.items)
+
+
 def test_crashes():
     os._exit(3)
 
@@ -30,11 +35,6 @@ def test_crashes():
 @pytest.mark.skip(reason="not today")
 def test_skipped():
     pass
-
-
-@pytest.mark.parametrize("n", range(40))
-def test_coin(n):
-    assert random.SystemRandom().random() < 0.5
 
 
 def test_prepares():
@@ -60,29 +60,24 @@ func TestAdmissionSetsUnfitTestsAsideByName(t *testing.T) {
 	u.write("cart/project/tests/test_broken.py", "import absent\n")
 	u.write("cart/project/tests/log.txt", "")
 
-	// A coin survives this many runs about once in 100,000 admissions.
-	runs := []string{"--admission-runs", "22"}
-	built := u.run(0, append([]string{"build", bug, "--json"}, runs...)...).lines("left_out", "unlisted")[0]
+	built := u.run(0, "build", bug, "--json").lines("left_out", "unlisted")[0]
 	equal(t, "admitted", built["admitted"], true)
 	equal(t, "unlisted triggers", fmt.Sprint(built["unlisted"]), "[tests/test_awkward.py::test_second_trigger_needs_its_neighbour]")
-	reasons, unstable := map[string]string{}, 0
+	reasons := map[string]string{}
 	for _, left := range built["left_out"].([]any) {
 		test, reason := left.(object)["test"].(string), left.(object)["reason"].(string)
 		reasons[strings.TrimPrefix(test, "tests/test_awkward.py::")] = reason
-		if strings.HasPrefix(reason, "unstable") {
-			unstable++
-		}
 	}
 	for test, want := range map[string]string{
 		"test_needs_the_network": "ConnectionRefusedError", "test_crashes": "exited early with status 3",
-		"test_skipped": "not today", "tests/test_broken.py": "absent",
+		"test_skipped": "not today", "test_unstable": "unstable", "tests/test_broken.py": "absent",
 	} {
 		if !strings.Contains(reasons[test], want) {
 			t.Errorf("%s is left out as %q, want %q", test, reasons[test], want)
 		}
 	}
-	if len(reasons) != 44 || unstable == 0 {
-		t.Errorf("%d tests are left out, %d as unstable; want the 40 coins and 4 more: %v", len(reasons), unstable, reasons)
+	if len(reasons) != 5 {
+		t.Errorf("more tests are left out: %v", reasons)
 	}
 
 	s := subject{t, u.path(bug)}
@@ -90,14 +85,14 @@ func TestAdmissionSetsUnfitTestsAsideByName(t *testing.T) {
 		{"the fix", s.edit(cartSource, cartBug, cartFix), "plausible", ""},
 		{"a fix for the listed trigger alone", s.edit(cartSource, cartBug, "    return goods + shipping - (goods == 1)\n"), "trigger_failed", "neighbour"},
 	}
-	u.judge(u.path(bug), attempts, runs...)
-	u.judge(u.path(bug), attempts, append(runs, "--plain")...)
+	u.judge(u.path(bug), attempts)
+	u.judge(u.path(bug), attempts, "--plain")
 }
 
 // slowTests make the suite long enough for a near stage. Those named after the source
 // pass only after another file has run, so that stage must not be believed.
 const (
-	slowTests = "import builtins, time\nimport pytest\n\n\n@pytest.mark.parametrize('n', range(20))\ndef test_slow(n):\n    builtins.prepared = True\n    time.sleep(0.105)\n"
+	slowTests = "import builtins, time\nimport pytest\n\n\n@pytest.mark.parametrize('n', range(20))\ndef test_slow(n):\n    builtins.prepared = True\n    time.sleep(0 if n else 3)\n"
 	nearTests = "import builtins\n\n\ndef test_prepared():\n    assert builtins.prepared\n"
 )
 

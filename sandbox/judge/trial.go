@@ -12,7 +12,7 @@ import (
 
 const (
 	// maxExtraRuns is how many more repeats a suite gets to settle after unstable tests are set aside.
-	maxExtraRuns = 4
+	maxExtraRuns = 8
 	// maxTriggerFailures is how many triggers' failures an admission describes.
 	maxTriggerFailures = 20
 )
@@ -204,7 +204,8 @@ func (t *trial) repeat(ctx context.Context) error {
 	if t.subject.recipe.Tests.Quick != "" {
 		needed = max(needed-1, 1) // Trying the quick driver repeats the suite once more.
 	}
-	for run, steady := 1, 0; steady < needed; run++ {
+	// The last run must drop nothing, since taking a test out can change those after it.
+	for run, steady := 1, false; run <= needed || !steady; run++ {
 		if run > needed+maxExtraRuns {
 			return reject("the suite is unstable: in each of several runs, further tests changed their result")
 		}
@@ -212,14 +213,10 @@ func (t *trial) repeat(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if t.leaveOut(t.differs(rep, t.fix != nil, "unstable: ")) > 0 {
-			steady = 0
-			continue
-		}
-		if t.fix != nil && !rep.ok {
+		steady = t.leaveOut(t.differs(rep, t.fix != nil, "unstable: ")) == 0
+		if steady && t.fix != nil && !rep.ok {
 			return reject("every admitted test passes with the reference fix, yet the test run fails: %s", lastWords(rep.output))
 		}
-		steady++
 	}
 	return t.checkTriggers("is unstable")
 }
