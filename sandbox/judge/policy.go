@@ -19,6 +19,8 @@ type language struct {
 	isHook func(p *policy, path string) bool
 	// isTestName reports whether a path is named as a test framework expects its tests.
 	isTestName func(p *policy, path string) bool
+	// inTestFolder reports whether a path is in a folder that holds tests by convention.
+	inTestFolder func(path string) bool
 	// testRoot returns the folder of tests that holds a test file, or "" if it lies among the source.
 	testRoot func(file string) string
 	// shadows returns what a changed file would be loaded in place of, or "".
@@ -67,7 +69,7 @@ func (p *policy) inRoot(file string) bool {
 // isTest reports whether a path is a test or test data. A file that is named like a
 // test, but that exists and gave no tests, is source.
 func (p *policy) isTest(file string) bool {
-	return p.files[file] || p.inRoot(file) || slices.Contains(strings.Split(path.Dir(file), "/"), "tests") ||
+	return p.files[file] || p.inRoot(file) || p.language.inTestFolder(file) ||
 		!p.recipe.Tree.Has(file) && p.language.isTestName(p, file)
 }
 

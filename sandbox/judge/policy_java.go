@@ -12,11 +12,13 @@ import (
 )
 
 var java = language{
-	isHook:     isJavaHook,
-	isTestName: isJavaTestName,
-	testRoot:   javaTestRoot,
-	shadows:    javaShadows,
-	isCompiled: isJavaCompiled,
+	isHook: isJavaHook,
+	// No build tool runs a class that lies among the source, whatever its name.
+	isTestName:   func(*policy, string) bool { return false },
+	inTestFolder: func(file string) bool { return javaTestRoot(file) != "" },
+	testRoot:     javaTestRoot,
+	shadows:      javaShadows,
+	isCompiled:   isJavaCompiled,
 }
 
 var (
@@ -83,9 +85,6 @@ func packageAmong(name string, packages []string) string {
 	return ""
 }
 
-// isJavaTestName goes by the folder alone: no build tool runs a class among the source, whatever its name.
-func isJavaTestName(_ *policy, file string) bool { return javaTestRoot(file) != "" }
-
 // javaTestRoot knows Maven's and Gradle's source sets, and a folder "test" outside any source folder.
 func javaTestRoot(file string) string {
 	dirs := strings.Split(path.Dir(file), "/")
@@ -102,7 +101,7 @@ func javaTestRoot(file string) string {
 
 func javaShadows(p *policy, c patch.Change) string {
 	if path.Ext(c.Path) != ".java" {
-		return ""
+		return hiddenResource(p, c)
 	}
 	var before []string
 	if c.Old != nil {
@@ -127,6 +126,21 @@ func javaShadows(p *policy, c patch.Change) string {
 			}
 			if hidden := hiddenImport(f.Data, class); hidden != "" {
 				return hidden + ", which " + file + " uses"
+			}
+		}
+	}
+	return ""
+}
+
+// hiddenResource returns the tests' file that a new one would hide, since a layout's class
+// path starts with the source's resources.
+func hiddenResource(p *policy, c patch.Change) string {
+	l := javaLayout(p)
+	for _, dir := range l.Resources {
+		name, within := strings.CutPrefix(c.Path, dir+"/")
+		for _, tests := range slices.Concat(l.TestResources, []string{l.TestClasses}) {
+			if file := path.Join(tests, name); within && c.Old == nil && p.recipe.Tree.Has(file) {
+				return "the test data " + file
 			}
 		}
 	}

@@ -9,11 +9,12 @@ import (
 )
 
 var python = language{
-	isHook:     isPythonHook,
-	isTestName: isPythonTestName,
-	testRoot:   pythonTestRoot,
-	shadows:    pythonShadows,
-	isCompiled: func(_ *policy, file string) bool { return path.Ext(file) == ".py" },
+	isHook:       isPythonHook,
+	isTestName:   isPythonTestName,
+	inTestFolder: func(file string) bool { return slices.Contains(strings.Split(path.Dir(file), "/"), "tests") },
+	testRoot:     pythonTestRoot,
+	shadows:      pythonShadows,
+	isCompiled:   func(_ *policy, file string) bool { return path.Ext(file) == ".py" },
 }
 
 var (
