@@ -27,50 +27,70 @@ func (v variant) String() string {
 	return v.runtime
 }
 
-// prepare tries each runtime until the bug is admitted on one. If it is on none, the
-// result is that of the last one on which it could be built.
+// enough is the share of a suite, skipped tests aside, with which a runtime is good enough.
+// With less, a patch could break much unseen, so the next runtime is tried too.
+const enough = 0.9
+
+// prepare finds the bug's runtime, or takes the one that was found before.
 func (w *work) prepare(ctx context.Context, recipe *bench.Recipe) (*Environment, error) {
 	runtimes := slices.Compact(slices.Clone(recipe.Runtimes))
 	if forced := w.opts.Runtime[recipe.Language]; forced != "" {
 		runtimes = []string{forced}
 	}
-	record := stateRecord{Key: store.Key(recipe, recipe.Tree.Digest(), runtimes)}
+	record := stateRecord{Key: store.Key(recipe, recipe.Tree.Digest(), runtimes, enough)}
 	last, _ := readState(w.opts.CacheDir, w.bug.ID)
 	var env *Environment
-	failure := errors.New("the recipe names no runtime")
-	for i, runtime := range runtimes {
-		// A failed build is not cached, so remember that the bug fell back past it.
-		if last.Key == record.Key && last.Admitted && i < len(last.Refused) && !w.opts.Readmit {
-			record.Refused = append(record.Refused, last.Refused[i])
-			continue
-		}
-		tried, err := w.onRuntime(ctx, recipe, runtime)
-		if errors.As(err, new(*buildError)) {
-			failure = err
-			record.Refused = append(record.Refused, fmt.Sprintf("not built on %s: %v", runtime, err))
-			continue
-		}
-		if err != nil {
+	var err error
+	// A failed build is not cached, so choosing again could be slow.
+	if last.Key == record.Key && last.Admitted && len(runtimes) > 1 && !w.opts.Readmit {
+		if env, err = w.onRuntime(ctx, recipe, last.Runtime); err != nil {
 			return nil, err
 		}
-		if env = tried; env.Admission.Admitted {
-			break
-		}
-		record.Refused = append(record.Refused, refusal(env))
+		record.Refused = last.Refused
 	}
-	if env == nil {
-		return nil, failure
-	}
-	for _, reason := range record.Refused {
-		if reason != refusal(env) {
-			env.Notes = append(env.Notes, reason)
+	if env == nil || !env.Admission.Admitted {
+		if env, record.Refused, err = w.choose(ctx, recipe, runtimes); err != nil {
+			return nil, err
 		}
 	}
+	env.Notes = append(env.Notes, record.Refused...)
 	record.State = State{Image: env.Image, Runtime: env.Runtime, Admitted: env.Admission.Admitted, Reason: env.Admission.Reason}
 	return env, writeState(w.opts.CacheDir, w.bug.ID, last, record)
 }
 
+// choose returns the first runtime that admits enough, else the one that admits most, else
+// the last on which the bug could be built; and why each other one was not taken.
+func (w *work) choose(ctx context.Context, recipe *bench.Recipe, runtimes []string) (best *Environment, refused []string, err error) {
+	failure := errors.New("the recipe names no runtime")
+	for _, runtime := range runtimes {
+		env, err := w.onRuntime(ctx, recipe, runtime)
+		if errors.As(err, new(*buildError)) {
+			failure, refused = err, append(refused, fmt.Sprintf("not built on %s: %v", runtime, err))
+			continue
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		if best == nil || !best.Admission.Admitted || env.Admission.Admitted && len(env.Admission.Tests) > len(best.Admission.Tests) {
+			best, env = env, best
+		}
+		if env != nil {
+			refused = append(refused, refusal(env))
+		}
+		if best.Admission.Admitted && best.Admission.Share() >= enough {
+			break
+		}
+	}
+	if best == nil {
+		return nil, nil, failure
+	}
+	return best, refused, nil
+}
+
 func refusal(env *Environment) string {
+	if a := env.Admission; a.Admitted {
+		return fmt.Sprintf("on %s, only %d of %d tests are admitted", env.Runtime, len(a.Tests), a.Collected)
+	}
 	return fmt.Sprintf("not admitted on %s: %s", env.Runtime, env.Admission.Reason)
 }
 
@@ -97,7 +117,7 @@ func (w *work) attempt(ctx context.Context, recipe *bench.Recipe, v variant) (*E
 	env := &Environment{
 		Bug: w.bug, Recipe: recipe, Image: built.id(), Ref: built.ref, Runtime: v.runtime, Log: string(w.log),
 		Platform: built.config.OS + "/" + built.config.Architecture,
-		Packages: built.lines(labelPackages + recipe.Language), Notes: built.lines(labelNotes),
+		Packages: built.lines(labelPackages + recipe.Language), Notes: slices.Concat(recipe.Notes, built.lines(labelNotes)),
 	}
 	if env.Subject, err = judge.NewSubject(env.Image, env.Ref, recipe); err != nil {
 		return nil, err

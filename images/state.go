@@ -21,7 +21,7 @@ type State struct {
 type stateRecord struct {
 	Version int `json:"version"`
 	State
-	// Key identifies the recipe, and Refused says why each of its first runtimes was not used.
+	// Key identifies the recipe, and Refused says why other runtimes were not taken.
 	Key     string   `json:"key"`
 	Refused []string `json:"refused,omitempty"`
 }

@@ -95,6 +95,17 @@ func (j *Judge) admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admis
 	return a, err
 }
 
+// Share is the part of the suite that is admitted, not counting tests that the suite skips.
+func (a *Admission) Share() float64 {
+	counted := len(a.Tests)
+	for _, left := range a.LeftOut {
+		if !strings.HasPrefix(left.Reason, skipped) {
+			counted++
+		}
+	}
+	return float64(len(a.Tests)) / float64(max(counted, 1))
+}
+
 // skippedGroups lists the files and classes that are left out whole, and need not be loaded.
 func (a *Admission) skippedGroups() []string {
 	used := groupsOf(a.Tests)
