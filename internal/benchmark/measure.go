@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"drydock/images"
+	"drydock/sandbox/judge"
+)
+
+// pass is one way of judging all of a bug's candidates.
+type pass struct {
+	seconds  float64
+	verdicts []judge.Verdict
+}
+
+// result holds the measurements for one bug.
+type result struct {
+	bug, language string
+	fast, plain   pass
+	// triggerSeconds is what running only the triggers took, in a cold container each.
+	triggerSeconds float64
+	// warm and bare are the times of single candidates that fail their trigger.
+	warm, bare []float64
+}
+
+func (r *rig) measure(ctx context.Context, env *images.Environment) (*result, error) {
+	all, err := candidates(env, r.candidates)
+	if err != nil {
+		return nil, err
+	}
+	res := &result{bug: env.Bug.ID, language: env.Bug.Language}
+	var hand *byHand
+	_, err = r.session(env, false, func(s *judge.Session) (err error) {
+		hand, err = newByHand(ctx, s, env)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	progress(res.bug, "fast")
+	if res.fast, err = r.judgeAll(ctx, env, all, false); err != nil {
+		return nil, err
+	}
+	progress(res.bug, "plain")
+	if res.plain, err = r.judgeAll(ctx, env, all, true); err != nil {
+		return nil, err
+	}
+
+	progress(res.bug, "the triggers alone")
+	res.triggerSeconds, err = r.session(env, false, func(s *judge.Session) error {
+		return r.each(ctx, len(all), r.options.Jobs, func(ctx context.Context, i int) error {
+			_, err := hand.run(ctx, s, all[i], res.fast.verdicts[i])
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	progress(res.bug, "single candidates")
+	return res, r.timeSingly(ctx, hand, all, res)
+}
+
+// session times some work from before the first container until the last is gone.
+func (r *rig) session(env *images.Environment, plain bool, work func(*judge.Session) error) (seconds float64, err error) {
+	options := r.options
+	options.Plain = plain
+	began := time.Now()
+	j := judge.New(r.engine, options)
+	s := j.Open(env.Subject, env.Admission)
+	err = work(s)
+	_, _ = s.Close(), j.Close() // They only tidy up.
+	return time.Since(began).Seconds(), err
+}
+
+func (r *rig) each(ctx context.Context, n, atOnce int, do func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
+}
+
+func (r *rig) judgeAll(ctx context.Context, env *images.Environment, all []candidate, plain bool) (p pass, err error) {
+	p.verdicts = make([]judge.Verdict, len(all))
+	p.seconds, err = r.session(env, plain, func(s *judge.Session) error {
+		s.Expect(len(all))
+		return r.each(ctx, len(all), 2*r.options.Jobs, func(ctx context.Context, i int) (err error) {
+			p.verdicts[i], err = s.Validate(ctx, all[i].diff)
+			return err
+		})
+	})
+	return p, err
+}
+
+// timeSingly alternates the two ways on an otherwise idle engine.
+func (r *rig) timeSingly(ctx context.Context, hand *byHand, all []candidate, res *result) error {
+	var starts []float64
+	for _, v := range res.fast.verdicts {
+		starts = append(starts, v.Timing["container"])
+	}
+	// The pool is warm after twice the longest wait for a container that the fast pass saw.
+	pause := time.Duration((0.3 + 2*slices.Max(starts)) * float64(time.Second))
+	_, err := r.session(hand.env, false, func(s *judge.Session) error {
+		for i, v := range res.fast.verdicts {
+			if v.Outcome != judge.TriggerFailed || len(res.warm) == r.samples {
+				continue
+			}
+			bare, err := hand.run(ctx, s, all[i], v)
+			if err != nil {
+				return err
+			}
+			s.Expect(1)
+			time.Sleep(pause)
+			began := time.Now()
+			if _, err := s.Validate(ctx, all[i].diff); err != nil {
+				return err
+			}
+			res.warm, res.bare = append(res.warm, time.Since(began).Seconds()), append(res.bare, bare)
+			time.Sleep(200 * time.Millisecond) // Its container is being removed.
+		}
+		return nil
+	})
+	return err
+}
