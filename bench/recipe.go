@@ -40,6 +40,8 @@ type Recipe struct {
 	Locations []Location
 	// Origin says what the image is built from: "source" (a URL) and "revision".
 	Origin map[string]string
+	// Notes say where the loader departed from the dataset, and why.
+	Notes []string `json:"-"`
 }
 
 // PythonBuild lists what a Python tree needs installed.

@@ -4,6 +4,7 @@
 #   built/      what building adds to the class path; of a class, only its name
 #   properties, classpath, tests, javac
 #               what the framework says of the tree, and how Ant called the compiler
+#   absent      the files of the last of COMMITS whose content the repository lacks
 #   ant         the target with which ANT_FILE gives the same files on its own, if any
 # The loader sets PROJECT, BUG, REPOSITORY, COMMITS, JARS, ANT_FILE and ANT_OPTIONS.
 set -euo pipefail
@@ -23,16 +24,24 @@ stand_in() {
 	find "$home"/{framework/{bin,util},major/bin} "$home/framework/projects/$PROJECT"/*.sh -type f -exec chmod +x {} +
 }
 
-unpack_history() {
-	local git=(git --git-dir="$home/project_repos/$REPOSITORY.git") commit
-	"${git[@]}" init --quiet --bare --initial-branch=main
-	"${git[@]}" index-pack --stdin </in/history.pack >/dev/null
+# Each commit is replaced by one without parents, and without the files that the pack
+# lacks. The framework still finds it under its own hash.
+unpack_history() (
+	export GIT_DIR=$home/project_repos/$REPOSITORY.git GIT_NO_REPLACE_OBJECTS=1
+	git init --quiet --bare --initial-branch=main
+	git index-pack --stdin </in/history.pack >/dev/null
 	for commit in $COMMITS; do
-		"${git[@]}" rev-parse "$commit" >>"$home/project_repos/$REPOSITORY.git/shallow"
-		"${git[@]}" update-ref "refs/tags/at-$commit" "$commit"
+		git read-tree "$commit^{tree}"
+		git ls-files --stage | cut -d' ' -f2 | git cat-file --batch-check | sed -n 's/ missing$//p' >/tmp/hashes
+		git ls-files --stage | awk 'FILENAME != "-" { lacks[$1]; next } $1 != 160000 && $2 in lacks' /tmp/hashes - >/tmp/absent
+		sed 's/^[0-7]*/0/' /tmp/absent | git update-index --index-info
+		copy=$(git -c user.name=drydock -c user.email= commit-tree -m "$commit" "$(git write-tree)")
+		git update-ref "refs/replace/$(git rev-parse "$commit")" "$copy"
 	done
-	"${git[@]}" update-ref refs/heads/main "$commit"
-}
+	cut -f2 /tmp/absent >/out/absent
+	git update-ref refs/heads/main "$copy"
+	git config --global remote.origin.fetch '+refs/replace/*:refs/replace/*'
+)
 
 # framework ARG... runs a command of the framework. If it fails, the cause comes last.
 framework() {

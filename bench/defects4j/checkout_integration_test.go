@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"drydock/bench"
 	"drydock/images"
 	"drydock/internal/gitcache"
+	"drydock/internal/gitcache/gittest"
 	"drydock/sandbox/docker"
 	"drydock/sandbox/judge"
 )
@@ -30,6 +32,11 @@ func TestCheckout(t *testing.T) {
 	builder := images.New(engine, j, images.Options{CacheDir: cache, BaseImage: os.Getenv("DRYDOCK_BASE_IMAGE"), Network: os.Getenv("DRYDOCK_BUILD_NETWORK")})
 	k := newKit(t, nil)
 	entries := k.load(t).Entries
+	// This repository is as if cloned with a limit on size. Upstream is whole.
+	bundled := filepath.Join(k.home, "project_repos", "kit.git")
+	gittest.Git(t, k.home, "clone", "--quiet", "--bare", k.upstream, bundled)
+	large := gittest.Git(t, bundled, "rev-parse", "HEAD:data/large file")
+	must(t, os.Remove(filepath.Join(bundled, "objects", large[:2], large[2:])))
 
 	t.Run("the tree is admitted without the framework", func(t *testing.T) {
 		env, err := builder.Prepare(t.Context(), entries[0].Bug)
@@ -50,10 +57,10 @@ func TestCheckout(t *testing.T) {
 			}
 		}
 
-		must(t, os.RemoveAll(k.upstream))
-		bare := &kit{home: k.home, repos: gitcache.New(t.TempDir(), nil)}
-		again, err := builder.Prepare(t.Context(), bare.load(t).Entries[0].Bug)
-		if err != nil || again.Image != env.Image {
+		mentions(t, env.Notes, "without data/large file")
+
+		must(t, os.RemoveAll(bundled))
+		if again, err := builder.Prepare(gitcache.Offline(t.Context()), entries[0].Bug); err != nil || again.Image != env.Image {
 			t.Errorf("the cached checkout is not used: %v", err)
 		}
 	})
@@ -63,6 +70,9 @@ func TestCheckout(t *testing.T) {
 		bug.Recipe = func(ctx context.Context, shop bench.Workshop) (*bench.Recipe, error) {
 			r, err := entries[1].Bug.Recipe(ctx, shop)
 			must(t, err)
+			if !r.Tree.Has("data/large file") || len(r.Notes) > 0 {
+				t.Errorf("from a whole mirror, the tree has %v; notes: %v", r.Tree.Paths(), r.Notes)
+			}
 			l := r.Java.Layout
 			if got := l.AntFile + " " + strings.Join(l.AntTargets, " "); got != "build.xml -Dbasedir=/work -Dwords.jar=/work/.jars/Kit/lib/words.jar compile-tests" {
 				t.Errorf("Ant is given %q", got)

@@ -213,3 +213,27 @@ func TestFixUndoesThePatch(t *testing.T) {
 		}
 	}
 }
+
+// shelf is a Workshop with a cached checkout that lacks a file. Any other job gives a whole one.
+type shelf struct{ firstKey string }
+
+func (s *shelf) Run(_ context.Context, job bench.Job) (tree.Tree, error) {
+	out := output()
+	out["tree/src/kit/Sum.java"] = tree.Text(strings.Replace(fixedSum, "+", "-", 1))
+	out["built/out/main/kit/Sum.class"] = tree.File{}
+	if s.firstKey == "" || s.firstKey == job.Key {
+		s.firstKey, out["absent"] = job.Key, tree.Text("big.gz\n")
+	}
+	return out, nil
+}
+
+func TestAnIncompleteCheckoutLastsUntilTheMirrorIsWhole(t *testing.T) {
+	e, shop := newKit(t, nil).load(t).Entries[0], new(shelf)
+	r, err := e.Bug.Recipe(t.Context(), shop)
+	must(t, err)
+	mentions(t, r.Notes, "big.gz")
+	must(t, e.Fetch(t.Context()))
+	if r, err = e.Bug.Recipe(t.Context(), shop); err != nil || len(r.Notes) > 0 {
+		t.Errorf("%v, %v", r, err)
+	}
+}

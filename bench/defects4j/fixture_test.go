@@ -74,7 +74,7 @@ func newKit(t *testing.T, changes map[string]string) *kit {
 	k := &kit{home: t.TempDir(), upstream: filepath.Join(gittest.GitHub(t), "acme", "kit"), repos: gitcache.New(t.TempDir(), nil)}
 	for _, files := range []map[string]string{
 		{"ancient.txt": "history"},
-		{"ancient.txt": "", "src/kit/Sum.java": "", "src/kit/Unused.java": "not Java", "src/kit/unit.txt": "m", "test/kit/SumTest.java": sumTest},
+		{"ancient.txt": "", "src/kit/Sum.java": "", "src/kit/Unused.java": "not Java", "src/kit/unit.txt": "m", "data/large file": "large", "test/kit/SumTest.java": sumTest},
 		{"src/kit/Sum.java": fixedSum},
 		{"README": "later"},
 	} {

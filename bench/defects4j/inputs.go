@@ -176,3 +176,9 @@ func (e *entry) repository(ctx context.Context) (*gitcache.Repo, error) {
 	}
 	return repo, err
 }
+
+// whole reports whether a repository is at hand that has all the files of the fixed commit.
+func (e *entry) whole(ctx context.Context) bool {
+	repo, err := e.repository(gitcache.Offline(ctx))
+	return err == nil && repo.Whole(ctx, e.fixed)
+}

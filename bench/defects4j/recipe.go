@@ -41,6 +41,10 @@ func (e *entry) recipe(ctx context.Context, shop bench.Workshop) (*bench.Recipe,
 		return nil, err
 	}
 	out, err := shop.Run(ctx, e.job(key, ant))
+	if err == nil && len(out["absent"].Data) > 0 && e.whole(ctx) {
+		// The cached checkout is from before the mirror was completed.
+		out, err = shop.Run(ctx, e.job(key+" whole", ant))
+	}
 	if err != nil {
 		if dists := filepath.Join(e.home, gradleFolder, "dists"); e.gradle && !exists(dists) && ctx.Err() == nil {
 			err = fmt.Errorf("%w; if this bug is built by Gradle, it needs %s, which init.sh downloads", err, dists)
@@ -55,6 +59,9 @@ func (e *entry) recipe(ctx context.Context, shop bench.Workshop) (*bench.Recipe,
 		Language: bench.Java, Runtimes: []string{jdk}, Tree: t, Java: &bench.JavaBuild{Layout: layout},
 		Env:    map[string]string{"TZ": timeZone},
 		Origin: map[string]string{"source": e.url, "revision": e.buggy},
+	}
+	for _, name := range lines(out["absent"]) {
+		r.Notes = append(r.Notes, "the tree is without "+name+", as the mirror lacks its content")
 	}
 	r.Tests = r.Java.Tests(triggers...)
 	if r.Fix, err = e.fix(t); err != nil {
