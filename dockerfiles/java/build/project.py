@@ -14,7 +14,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, Dict, Iterator, List, Set
 
-import java_classfile
+import java_classfile  # type: ignore[import-not-found]  # The step takes it from the runner.
 import models
 import repositories
 import tools
@@ -68,7 +68,8 @@ def _build(plan: Record) -> Model:
 
 def _names_in(jar: str) -> List[str]:
     try:
-        with zipfile.ZipFile(jar) as archive:
+        # Class paths name the tree's own jars where they will be once the tree is stored.
+        with zipfile.ZipFile(re.sub(r"^/opt/tree/", f"{WORK}/", jar)) as archive:
             return archive.namelist()
     except (OSError, zipfile.BadZipFile):
         return []
@@ -96,7 +97,9 @@ class ClassPaths:
         owners = [u for u in self._units if any(Path(u["output"], name).exists() for name in names)]
         if not all(any(Path(u["output"], name).exists() for u in owners) for name in names) or not names:
             self.problem = f"the build makes {entry.name} from more than its own classes"
-        return [folder for u in owners for folder in (u["output"], u.get("resources")) if folder and os.path.isdir(folder)]
+        return [
+            folder for u in owners for folder in (u["output"], u.get("resources")) if folder and os.path.isdir(folder)
+        ]
 
 
 def _index(unit: Record) -> None:
@@ -116,7 +119,9 @@ def _index(unit: Record) -> None:
         for source in usual or [s for s in found if _package(s) == package]:
             classes[_relative(source)].append(parsed.name)
     unit["classes"] = classes
-    processes = any("META-INF/services/javax.annotation.processing.Processor" in _names_in(jar) for jar in unit["classpath"])
+    processes = any(
+        "META-INF/services/javax.annotation.processing.Processor" in _names_in(jar) for jar in unit["classpath"]
+    )
     plugins = any(re.match(r"-(Xplugin|J|-module|-add|-patch|processor)", option) for option in unit["options"])
     foreign = any(name.endswith((".kt", ".groovy", ".scala", ".aj")) for name in by_name)
     unit["direct"] = unit["direct"] and not (processes and "-proc:none" not in unit["options"] or plugins or foreign)
@@ -131,10 +136,18 @@ def _frameworks(classpath: List[str]) -> List[str]:
     """The jars with the test framework: the project's own, then what it leaves to its build tool."""
     jars = [jar for jar in classpath if re.match(r"junit|opentest4j|apiguardian", os.path.basename(jar))]
     jars = [jar for jar in classpath if jar in jars or any(map(_FRAMEWORK.fullmatch, _names_in(jar)))]
-    for part, like in (("platform-launcher", "platform-commons"), ("platform-engine", "platform-commons"), ("jupiter-engine", "jupiter-api")):
+    for part, like in (
+        ("platform-launcher", "platform-commons"),
+        ("platform-engine", "platform-commons"),
+        ("jupiter-engine", "jupiter-api"),
+    ):
         versions = re.findall(rf"/junit-{like}-([^/]+)\.jar", "\n".join(classpath))
         if versions and not any(f"/junit-{part}-" in jar for jar in classpath):
-            found = sorted(jar for root in (repositories.MAVEN, Path("/opt/gradle/lib")) for jar in root.rglob(f"junit-{part}-*.jar"))
+            found = sorted(
+                jar
+                for root in (repositories.MAVEN, Path("/opt/gradle/lib"))
+                for jar in root.rglob(f"junit-{part}-*.jar")
+            )
             jars += map(str, ([jar for jar in found if jar.stem.endswith(versions[0])] or found)[-1:])
     return list(dict.fromkeys(jars + models.JUNIT))
 
@@ -142,7 +155,9 @@ def _frameworks(classpath: List[str]) -> List[str]:
 def _test_classes(spec: Record, units: List[Record]) -> List[str]:
     names = spec.get("include")
     if not names:
-        found = [(name, Path(units[1]["output"], name + ".class")) for own in units[1]["classes"].values() for name in own]
+        found = [
+            (name, Path(units[1]["output"], name + ".class")) for own in units[1]["classes"].values() for name in own
+        ]
         usual = [(name, file) for name, file in found if re.search(r"(^|/)Test[^/$]*$|^[^$]*Test(s|Case)?$", name)]
         parsed = [java_classfile.parse(file.read_bytes()) for _, file in sorted(usual)]
         names = [c.name.replace("/", ".") for c in parsed if c and not c.is_abstract]
@@ -159,7 +174,11 @@ def _copies(folders: Set[str], original: Set[str], made: Set[str]) -> Dict[str, 
         for file in _files(Path(folder)):
             if _relative(file) in made and file.suffix != ".java":
                 named = [path for path in by_name[file.name] if path.endswith(f"/{file.relative_to(folder)}")]
-                if len(named) == 1 and (WORK / named[0]).is_file() and (WORK / named[0]).read_bytes() == file.read_bytes():
+                if (
+                    len(named) == 1
+                    and (WORK / named[0]).is_file()
+                    and (WORK / named[0]).read_bytes() == file.read_bytes()
+                ):
                     copies[named[0]].append(_relative(file))
     return copies
 
@@ -184,13 +203,17 @@ def main() -> None:
         suites[0]["tests"] = _test_classes(plan["layout"], units)
 
     folders = {entry for record in units + suites for entry in record["classpath"] if os.path.isdir(entry)}
-    folders = {folder for folder in folders.union(unit["output"] for unit in units) if f"{folder}/".startswith(f"{WORK}/")}
+    folders = {
+        folder for folder in folders.union(unit["output"] for unit in units) if f"{folder}/".startswith(f"{WORK}/")
+    }
     for folder in folders:
         (CLASSES / _relative(folder)).mkdir(parents=True, exist_ok=True)
         for file in Path(folder).rglob("*.class"):
             (CLASSES / _relative(file.parent)).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, CLASSES / _relative(file))
-    compiled = {_relative(f"{u['output']}/{name}.class") for u in units for own in u["classes"].values() for name in own}
+    compiled = {
+        _relative(f"{u['output']}/{name}.class") for u in units for own in u["classes"].values() for name in own
+    }
     made = set()
     for path in map(_relative, _files(WORK)):
         resource = any(f"{WORK}/{path}".startswith(f"{folder}/") for folder in folders) and "META-INF/" not in path
@@ -204,7 +227,9 @@ def main() -> None:
             os.rmdir(parent)
 
     project: Dict[str, Any] = {key: plan.get(key, "") for key in ("tool", "compile", "test")}
-    project.update(units=units, suites=suites, made=sorted(made), copies=_copies(folders, original, made), problem=paths.problem)
+    project.update(
+        units=units, suites=suites, made=sorted(made), copies=_copies(folders, original, made), problem=paths.problem
+    )
     Path("/opt/java/project.json").write_text(json.dumps(project, sort_keys=True))
 
 

@@ -52,7 +52,9 @@ class Tool:
 class Maven(Tool):
     reports = (WORK, ("surefire-reports", "failsafe-reports"))
     _start = re.compile(r"(?:\[INFO\] )?Running ()([\w.$]+)$")
-    _crash = re.compile(r"forked VM terminated without|There was an error in the forked process|timeout or other error in the fork")
+    _crash = re.compile(
+        r"forked VM terminated without|There was an error in the forked process|timeout or other error in the fork"
+    )
     _failures = re.compile(r"There are test failures")
     _end = re.compile(r"BUILD (SUCCESS|FAILURE)")
 
@@ -62,7 +64,9 @@ class Maven(Tool):
         if choice is not None:
             names: Dict[str, List[str]] = {name.partition("$")[0]: [] for name in choice}
             names.update(choice)
-            options.append("-Dtest=" + ",".join(name + ("#" + "+".join(own) if own else "") for name, own in names.items()))
+            options.append(
+                "-Dtest=" + ",".join(name + ("#" + "+".join(own) if own else "") for name, own in names.items())
+            )
             options += ["-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"]
         env["DRYDOCK_OPTIONS"] = "\n".join(options)
         command = self.project.commands["test"]
@@ -71,14 +75,19 @@ class Maven(Tool):
 
 
 class Gradle(Tool):
-    _crash = re.compile(r"Gradle Test Executor \d+' finished with non-zero|Could not complete execution for Gradle Test|daemon disappeared")
+    _crash = re.compile(
+        r"Gradle Test Executor \d+' finished with non-zero|Could not complete execution for Gradle Test|"
+        r"daemon disappeared"
+    )
     _failures = re.compile(r"There were failing tests")
 
     def prepare(self, choice: Choice, env: Dict[str, str]) -> str:
         env["DRYDOCK_REPORTS"] = REPORTS
         if choice is not None:
             with open(REPORTS + "/selection.json", "w") as stream:
-                json.dump([name + suffix for name, own in choice.items() for suffix in [f".{m}" for m in own] or [""]], stream)
+                json.dump(
+                    [name + suffix for name, own in choice.items() for suffix in [f".{m}" for m in own] or [""]], stream
+                )
         # Tests run in another process, so they cannot choose Gradle's exit status.
         self.ended = True
         return self.project.commands["test"]
@@ -93,14 +102,16 @@ class Ant(Tool):
         token = os.urandom(12).hex()
         self._end, self._failures = re.compile(token), re.compile(token + " true")
         tests = [
-            f"<test name={quoteattr(name)} todir='{REPORTS}'" + (f" methods={quoteattr(','.join(own))}/>" if own else "/>")
+            f"<test name={quoteattr(name)} todir='{REPORTS}'"
+            + (f" methods={quoteattr(','.join(own))}/>" if own else "/>")
             for name, own in (choice or {name: [] for name in suite["tests"]}).items()
         ]
         classpath = ":".join(entry for entry in suite["classpath"] if entry not in suite["frameworks"])
         with open(REPORTS + "/tests.xml", "w", encoding="utf-8") as stream:
             stream.write(
                 f"<project default='test' basedir='{WORK}'><target name='test'>"
-                "<junit fork='no' filtertrace='no' failureproperty='failed' printsummary='yes'>"
+                # With Ant's runtime, a JUnit jar that holds Hamcrest would give the tests a second copy of it.
+                "<junit fork='no' includeantruntime='no' filtertrace='no' failureproperty='failed' printsummary='yes'>"
                 f"<classpath path={quoteattr(classpath)}/>"
                 "<formatter type='xml'/><formatter classname='drydock.AntProgress' usefile='false'/>"
                 f"{''.join(tests)}</junit><property name='failed' value='false'/>"
