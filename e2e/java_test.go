@@ -123,6 +123,7 @@ func (p *javaProject) judge(cases []javaCase, flags ...string) {
 }
 
 func TestJavaMavenWithJUnit4(t *testing.T) {
+	t.Parallel()
 	const source, bound = "src/main/java/ranges/", "return low <= value && value <= high;"
 	p := openJava(t, "ranges", javaEdit{"Range.java", "value < high", "value <= high"})
 	p.admit("ranges.RangeTest::containsBothEnds")
@@ -156,6 +157,7 @@ func TestJavaMavenWithJUnit4(t *testing.T) {
 }
 
 func TestJavaModulesWithJUnit5(t *testing.T) {
+	t.Parallel()
 	rounding := javaEdit{"Tariff.java", "grams / 1000", "(grams + 999) / 1000"}
 	p := openJava(t, "shipping", rounding)
 	p.admit("shipping.checkout.OrderTest$FreePostage::startsAtTheThreshold", "shipping.rates.TariffTest::aBegunKiloCountsInFull")
@@ -198,6 +200,7 @@ func junit3(name, tests string) string {
 
 // The bug ends the JVM. One test always fails, one always ends the JVM, and two need a class loader each.
 func TestJavaWithNoBuildFileAndJUnit3(t *testing.T) {
+	t.Parallel()
 	p := writeJava(t, "tally", map[string]string{
 		"src/tally/Counter.java": counter,
 		"src/tally/word.txt":     "one\n",
@@ -221,6 +224,7 @@ func TestJavaWithNoBuildFileAndJUnit3(t *testing.T) {
 }
 
 func TestJavaGradleWithNoSettings(t *testing.T) {
+	t.Parallel()
 	p := writeJava(t, "sums", map[string]string{
 		"build.gradle": `plugins { id 'java' }
 			repositories { mavenCentral() }
@@ -243,6 +247,7 @@ func TestJavaGradleWithNoSettings(t *testing.T) {
 }
 
 func TestJavaDependencyThatIsGoneIsNamed(t *testing.T) {
+	t.Parallel()
 	files := openJava(t, "ranges").files
 	files["pom.xml"] = strings.Replace(files["pom.xml"], "4.13.2", "4.13.99", 1)
 	writeJava(t, "gone", files).run(1, "build", "gone").says("A dependency cannot be had", "junit:junit:jar:4.13.99")

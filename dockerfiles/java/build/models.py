@@ -18,7 +18,8 @@ Model = Tuple[List[Record], List[Record]]
 
 JUNIT = sorted(str(jar) for jar in Path("/opt/java/junit").glob("*.jar"))
 _MOJO = re.compile(
-    r"^\[DEBUG\] Configuring mojo (?:execution )?'[\w.-]+:maven-(?:compiler|surefire)-plugin:[^:']+:(compile|testCompile|test)[:'].*\n"
+    r"^\[DEBUG\] Configuring mojo (?:execution )?'[\w.-]+:maven-(?:compiler|surefire)-plugin:[^:']+:"
+    r"(compile|testCompile|test)[:'].*\n"
     r"((?:.*\n)*?)\[DEBUG\] -- end configuration --",
     re.MULTILINE,
 )
@@ -51,7 +52,9 @@ def maven(log: str) -> Model:
             continue
         test = goal == "testCompile"
         if test:
-            p.update({key: p["test" + key.title()] for key in ("source", "target", "release") if "test" + key.title() in p})
+            p.update(
+                {key: p["test" + key.title()] for key in ("source", "target", "release") if "test" + key.title() in p}
+            )
         options = _javac_options(p.get("source"), p.get("target"), p.get("release"), p.get("encoding"))
         options += _list(p.get("compilerArgs")) + p.get("compilerArgument", "").split()
         flags = {"parameters": "-parameters", "enablePreview": "--enable-preview", "failOnWarning": "-Werror"}
@@ -67,7 +70,9 @@ def maven(log: str) -> Model:
             "output": output,
             "classpath": _list(p.get("testPath") or p.get("compilePath") or p.get("classpathElements")),
             "options": options,
-            "direct": p.get("compilerId", "javac") == "javac" and not repeated and not _list(p.get("annotationProcessorPaths")),
+            "direct": p.get("compilerId", "javac") == "javac"
+            and not repeated
+            and not _list(p.get("annotationProcessorPaths")),
             "filtered": bool(_list(p.get("includes")) or _list(p.get("excludes"))),
         }
     return list(units.values()), list(suites.values())
@@ -110,7 +115,13 @@ def layout(spec: Record) -> Model:
     shared = {"dir": "/work", "options": options, "direct": True, "filtered": False}
     libraries = [entry for entry in paths("class_path") if entry not in (classes, test_classes)] + JUNIT
     main = {**shared, "test": False, "sources": paths("sources"), "output": classes, "classpath": libraries}
-    tests = {**shared, "test": True, "sources": paths("test_sources"), "output": test_classes, "classpath": [classes, *libraries]}
+    tests = {
+        **shared,
+        "test": True,
+        "sources": paths("test_sources"),
+        "output": test_classes,
+        "classpath": [classes, *libraries],
+    }
     main["copied"], tests["copied"] = paths("resources"), paths("test_resources")
     suite = {
         "dir": "/work",
@@ -133,8 +144,15 @@ def ant_file(spec: Record, units: List[Record]) -> str:
         tasks.append(f"<mkdir dir={output}/>")
         tasks.append(
             f"<javac srcdir={quoteattr(':'.join(unit['sources']))} destdir={output} classpath={path} {level}"
-            f" encoding={quoteattr(spec.get('encoding', 'UTF-8'))} debug='true' nowarn='true' includeantruntime='false'/>"
+            f" encoding={quoteattr(spec.get('encoding', 'UTF-8'))}"
+            " debug='true' nowarn='true' includeantruntime='false'/>"
         )
         for folder in map(quoteattr, unit.pop("copied")):
-            tasks.append(f"<copy todir={output}><fileset dir={folder} excludes='**/*.java' erroronmissingdir='false'/></copy>")
-    return "<project default='compile' basedir='/work'><target name='compile'>\n" + "\n".join(tasks) + "\n</target></project>\n"
+            tasks.append(
+                f"<copy todir={output}><fileset dir={folder} excludes='**/*.java' erroronmissingdir='false'/></copy>"
+            )
+    return (
+        "<project default='compile' basedir='/work'><target name='compile'>\n"
+        + "\n".join(tasks)
+        + "\n</target></project>\n"
+    )

@@ -23,7 +23,9 @@ _PASSWORD = "temporary"
 
 
 def jdk_major() -> int:
-    shown = subprocess.run(["javac", "-version"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+    shown = subprocess.run(
+        ["javac", "-version"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, universal_newlines=True
+    ).stdout
     return int(re.findall(r"javac (?:1\.)?(\d+)", shown)[0])
 
 
@@ -94,7 +96,8 @@ def _relay(target: str) -> str:
             headers = {key: self.headers[key] for key in ("Authorization", "User-Agent") if key in self.headers}
             try:
                 reply = urllib.request.urlopen(
-                    urllib.request.Request(target.rstrip("/") + self.path, headers=headers, method=self.command), timeout=300
+                    urllib.request.Request(target.rstrip("/") + self.path, headers=headers, method=self.command),
+                    timeout=300,
                 )
             except urllib.error.HTTPError as refusal:
                 reply = refusal
@@ -113,7 +116,7 @@ def _relay(target: str) -> str:
         def log_message(self, format: str, *args: object) -> None:
             pass
 
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)  # novermin
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}"
 

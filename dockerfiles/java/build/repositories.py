@@ -9,7 +9,15 @@ MAVEN_LINKS = Path("/opt/java/maven-links")
 GRADLE = Path("/opt/java/gradle")
 _GRADLE_CACHE = Path("/tmp/gradle/caches/modules-2/files-2.1")
 # These name the mirror that was used, and the time.
-_RECORDS = ("_remote.repositories", "*.lastUpdated", "resolver-status.properties", "*.sha1", "*.md5", "*.part", "*.lock")
+_RECORDS = (
+    "_remote.repositories",
+    "*.lastUpdated",
+    "resolver-status.properties",
+    "*.sha1",
+    "*.md5",
+    "*.part",
+    "*.lock",
+)
 
 
 def forget_failures() -> None:
@@ -70,7 +78,9 @@ def seal_gradle() -> None:
         # A dependency on a range of versions is resolved from this list.
         module = target.parent.parent
         versions = "".join(f"<version>{v.name}</version>" for v in sorted(module.iterdir()) if v.is_dir())
-        (module / "maven-metadata.xml").write_text(f"<metadata><versioning><versions>{versions}</versions></versioning></metadata>")
+        (module / "maven-metadata.xml").write_text(
+            f"<metadata><versioning><versions>{versions}</versions></versioning></metadata>"
+        )
 
 
 def packages() -> List[str]:

@@ -24,14 +24,27 @@ _MAVEN_PROBE = [f"-Dtest={PROBE}", f"-Dit.test={PROBE}", "-DfailIfNoTests=false"
     f"-D{plugin}.failIfNoSpecifiedTests=false" for plugin in ("surefire", "failsafe", "it")
 ]
 _MISSING = re.compile(
-    r"(?:Could not (?:find|transfer|resolve)(?: artifact)?|Failure to find|descriptor for|could not be resolved:|Plugin) "
+    r"(?:Could not (?:find|transfer|resolve)(?: artifact)?|Failure to find|descriptor for|"
+    r"could not be resolved:|Plugin) "
     r"([\w.-]+(?::[\w.+\[\](),-]*[\w+\])]){2,4})|(Plugin \[id: .*?\]) was not found"
+)
+_CAUSE = re.compile(
+    r"^.*\.java:\[?\d.*|^\[ERROR\] +(?:Failed to|The project|'|Non-).*|"
+    r"(?<=What went wrong:\n).*\n.*|(?<=BUILD FAILED\n).+",
+    re.MULTILINE,
 )
 
 
 def plan() -> Dict[str, Any]:
     loaded: Dict[str, Any] = json.loads(Path("/build/plan.json").read_text())
     return loaded
+
+
+_CAUSE = re.compile(
+    r"^.*\.java:\[?\d.*|^\[ERROR\] +(?:Failed to|The project|'|Non-).*|"
+    r"(?<=What went wrong:\n).*\n.*|(?<=BUILD FAILED\n).+",
+    re.MULTILINE,
+)
 
 
 def plant_probes(folders: Iterable[Path]) -> None:
@@ -50,7 +63,12 @@ def run(command: str, env: Dict[str, str], options: List[str]) -> Tuple[bool, st
     print(f"+ {command}", flush=True)
     env = {**env, "DRYDOCK_OPTIONS": "\n".join(options), "DRYDOCK_MODEL": str(GRADLE_MODEL)}
     with subprocess.Popen(
-        ["bash", "-c", command], cwd=WORK, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ["bash", "-c", command],
+        cwd=WORK,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
     ) as process:
         lines, shown = [], True
         for data in process.stdout or ():
@@ -76,8 +94,7 @@ def explain(command: str, output: str) -> str:
         lines = [f"A dependency cannot be had from any repository: {', '.join(names[:4])}."]
         lines.append("Check its name and version, the network, and the mirrors in ~/.m2/settings.xml.")
     else:
-        pattern = r"^.*\.java:\[?\d.*|^\[ERROR\] +(?:Failed to|The project|'|Non-).*|(?<=What went wrong:\n).*\n.*|(?<=BUILD FAILED\n).+"
-        errors = [line for line in re.findall(pattern, output, re.MULTILINE) if "warning" not in line.lower()]
+        errors = [line for line in _CAUSE.findall(output) if "warning" not in line.lower()]
         lines = [line.strip()[:250] for line in list(dict.fromkeys(errors))[:3] or output.strip().splitlines()[-3:]]
     # The error shows the last six lines, and a tool's own last lines are mere advice.
     lines = [f"The command failed: {command}", *lines]

@@ -3,6 +3,7 @@ package drydock;
 import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -24,22 +25,14 @@ import javax.tools.ToolProvider;
 /** javac in this process. It reports each error, and each class with its source. */
 final class Compiler implements DiagnosticListener<JavaFileObject> {
     private final Channel channel;
-    private final JavaCompiler javac = find();
-    /** A file manager keeps its jars open, and also the options that it was first used with. */
+    private final JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
+    private final Libraries libraries = new Libraries();
+    /** A file manager keeps the options that it was first used with. */
     private final Map<List<String>, StandardJavaFileManager> managers = new HashMap<>();
     private boolean failed;
 
     Compiler(Channel channel) {
         this.channel = channel;
-    }
-
-    private static JavaCompiler find() {
-        try {
-            // Where this is allowed, it is quicker than a search of all modules.
-            return (JavaCompiler) Class.forName("com.sun.tools.javac.api.JavacTool").getMethod("create").invoke(null);
-        } catch (ReflectiveOperationException e) {
-            return ToolProvider.getSystemJavaCompiler();
-        }
     }
 
     /** Compiles sources into output, as if the hidden class files were not there. */
@@ -50,15 +43,21 @@ final class Compiler implements DiagnosticListener<JavaFileObject> {
             manager = javac.getStandardFileManager(this, Locale.ROOT, null);
             managers.put(options, manager);
         }
-        List<File> entries = new ArrayList<>();
+        List<File> folders = new ArrayList<>();
+        List<String> jars = new ArrayList<>();
         for (String entry : classPath) {
-            entries.add(new File(entry));
+            if (new File(entry).isDirectory()) {
+                folders.add(new File(entry));
+            } else {
+                jars.add(entry);
+            }
         }
-        manager.setLocation(StandardLocation.CLASS_PATH, entries);
+        manager.setLocation(StandardLocation.CLASS_PATH, folders);
         manager.setLocation(StandardLocation.CLASS_OUTPUT, Collections.singleton(new File(output)));
+        boolean ownJdk = Collections.disjoint(options, Arrays.asList("--release", "--system", "-bootclasspath"));
         failed = false;
         try {
-            View view = new View(manager, new HashSet<>(hidden));
+            View view = new View(manager, jars, new HashSet<>(hidden), ownJdk);
             return javac.getTask(null, view, this, options, null, manager.getJavaFileObjectsFromStrings(sources)).call() && !failed;
         } catch (RuntimeException | StackOverflowError e) {
             channel.send("diagnostic", sources.get(0), "0", "the compiler failed: " + e);
@@ -77,10 +76,14 @@ final class Compiler implements DiagnosticListener<JavaFileObject> {
     }
 
     private final class View extends ForwardingJavaFileManager<StandardJavaFileManager> {
+        private final List<String> jars;
         private final Set<String> hidden;
+        private final boolean ownJdk;
 
-        View(StandardJavaFileManager manager, Set<String> hidden) {
+        View(StandardJavaFileManager manager, List<String> jars, Set<String> hidden, boolean ownJdk) {
             super(manager);
+            this.jars = jars;
+            this.ownJdk = ownJdk;
             this.hidden = hidden;
         }
 
@@ -88,7 +91,8 @@ final class Compiler implements DiagnosticListener<JavaFileObject> {
         public Iterable<JavaFileObject> list(Location location, String name, Set<JavaFileObject.Kind> kinds, boolean recurse)
                 throws IOException {
             if (location != StandardLocation.CLASS_PATH) {
-                return super.list(location, name, kinds, recurse);
+                List<JavaFileObject> known = ownJdk ? Libraries.inJdk(location.getName(), name) : null;
+                return known != null ? known : super.list(location, name, kinds, recurse);
             }
             List<JavaFileObject> visible = new ArrayList<>();
             for (JavaFileObject file : super.list(location, name, EnumSet.of(JavaFileObject.Kind.CLASS), recurse)) {
@@ -96,7 +100,18 @@ final class Compiler implements DiagnosticListener<JavaFileObject> {
                     visible.add(file);
                 }
             }
+            for (String jar : jars) {
+                libraries.addFromJar(jar, name, visible);
+            }
             return visible;
+        }
+
+        @Override
+        public String inferBinaryName(Location location, JavaFileObject file) {
+            if (file instanceof Libraries.ClassFile) {
+                return ((Libraries.ClassFile) file).binaryName();
+            }
+            return super.inferBinaryName(location, file);
         }
 
         @Override

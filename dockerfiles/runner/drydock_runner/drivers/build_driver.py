@@ -57,7 +57,9 @@ class BuildDriver(Driver):
         # A daemon that the command leaves behind may keep the pipe open.
         end = os.urandom(12).hex()
         script = f'bash -c "$0"; printf "\\n{end} %d\\n" $?'
-        process = subprocess.Popen(["bash", "-c", script, command], env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(
+            ["bash", "-c", script, command], env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
         assert process.stdout is not None
         for data in iter(lambda: process.stdout and process.stdout.readline(_MAX_LINE), b""):
             line = re.sub(r"\x1b\[[\d;]*m", "", (data or b"").decode("utf-8", "replace")).rstrip("\r\n")
@@ -75,7 +77,11 @@ class BuildDriver(Driver):
             if os.path.lexists(f"{WORK}/{path}"):
                 os.unlink(f"{WORK}/{path}")
         lines: List[str] = []
-        status = self._run(self._project.commands["compile"], {}, lambda line: lines.append(line) if len(lines) < _MAX_COMPILER_LINES else None)
+        status = self._run(
+            self._project.commands["compile"],
+            {},
+            lambda line: lines.append(line) if len(lines) < _MAX_COMPILER_LINES else None,
+        )
         for found in diagnostics(lines) if status else ():
             self.report.diagnostic(*found)
         return status == 0
@@ -120,13 +126,17 @@ class BuildDriver(Driver):
         broken = {name.partition("::")[0] for name in selection.skip}
         last = (request.get("skip") or [""])[-1]
         if selection.names is None and "::" in last:
-            self._project.report(self.report, last.partition("::")[0], SKIPPED, f"it has a test that hangs or crashes, {last}")
+            self._project.report(
+                self.report, last.partition("::")[0], SKIPPED, f"it has a test that hangs or crashes, {last}"
+            )
         methods: Dict[str, List[str]] = {name: [] for name in broken}
         for test in selection.names or ():
             owner, _, method = test.partition("[")[0].partition("::")
             if owner in broken and method and test in selection and method not in methods[owner]:
                 methods[owner].append(method)
-        classes = [name for index in range(len(project.suites)) for name in project.classes_to_run(index, selection, whole)]
+        classes = [
+            name for index in range(len(project.suites)) for name in project.classes_to_run(index, selection, whole)
+        ]
         if not project.suites:
             classes = [test.partition("::")[0] for test in selection.names or ()]
         return {name: methods.get(name, []) for name in classes if name not in broken or methods[name]}

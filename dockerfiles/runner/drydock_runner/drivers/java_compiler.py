@@ -63,7 +63,9 @@ class Compilation:
             if not altered.isdisjoint(unit["classpath"]):
                 sources |= self._dependents(unit)
             for _ in range(_MAX_ROUNDS):
-                before = {name: self._parse(unit, name) for source in sources for name in unit["classes"].get(source, ())}
+                before = {
+                    name: self._parse(unit, name) for source in sources for name in unit["classes"].get(source, ())
+                }
                 if sources and not self._compile(unit, sources):
                     return False
                 if not self._compare(unit, sources, before):
@@ -120,7 +122,9 @@ class Compilation:
         if not files:
             return True
         ok, others = False, {name: source for source, names in classes.items() for name in names}
-        for kind, *fields in self._machine.call("compile", _options(unit), _class_path(unit), [output], files, map(image_copy, self.stale)):
+        for kind, *fields in self._machine.call(
+            "compile", _options(unit), _class_path(unit), [output], files, map(image_copy, self.stale)
+        ):
             if kind == "diagnostic":
                 print(f"{relative(fields[0])}:{fields[1]}: error: {fields[2]}")
                 self._report.diagnostic(relative(fields[0]), int(fields[1]), fields[2])

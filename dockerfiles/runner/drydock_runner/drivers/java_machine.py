@@ -42,7 +42,9 @@ class Machine:
         os.close(written)
         self._events = open(events, "rb")
         flags = [flag for flag in ("isolated", "assertions") if suite[flag]]
-        self.send([self._token], flags, [WORK], [CLASSES], suite["classpath"], [*suite["frameworks"], JAVA + "/adapters.jar"])
+        self.send(
+            [self._token], flags, [WORK], [CLASSES], suite["classpath"], [*suite["frameworks"], JAVA + "/adapters.jar"]
+        )
 
     def send(self, *lists: Iterable[str]) -> None:
         try:

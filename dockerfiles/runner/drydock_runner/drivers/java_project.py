@@ -14,7 +14,8 @@ CLASSES = JAVA + "/classes"
 _MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _FRAMEWORK_FRAMES = (
     "org.junit.", "junit.framework.", "org.testng.", "org.apache.maven.", "org.apache.tools.ant.", "org.gradle.",
-    "worker.org.gradle.", "drydock.", "sun.reflect.", "jdk.internal.reflect.", "java.lang.reflect.", "jdk.proxy", "com.sun.proxy.",
+    "worker.org.gradle.", "drydock.", "sun.reflect.", "jdk.internal.reflect.", "java.lang.reflect.",
+    "jdk.proxy", "com.sun.proxy.",
 )  # fmt: skip
 # Build tools turn these into one another.
 _ASSERTIONS = ("AssertionError", "AssertionFailedError", "ComparisonFailure", "ArrayComparisonFailure")
@@ -48,7 +49,12 @@ class Project:
 
     def _test_sources(self, suite: Message) -> Dict[str, str]:
         units = [unit for unit in self.units if unit["output"] in suite["outputs"]]
-        return {name.replace("/", "."): source for unit in units for source, names in unit["classes"].items() for name in names}
+        return {
+            name.replace("/", "."): source
+            for unit in units
+            for source, names in unit["classes"].items()
+            for name in names
+        }
 
     def classes_to_run(self, suite: int, selection: Selection, whole: bool) -> List[str]:
         """The classes of a suite that a framework must be given for the selected tests to run."""
@@ -60,7 +66,11 @@ class Project:
         if listed is None:
             # Kotlin and Groovy tests have no Java source.
             folders = [image_copy(folder) for folder in self.suites[suite]["outputs"]]
-            return [c for c in classes if c in own or any(os.path.exists(f"{f}/{c.replace('.', '/')}.class") for f in folders)]
+            return [
+                c
+                for c in classes
+                if c in own or any(os.path.exists(f"{f}/{c.replace('.', '/')}.class") for f in folders)
+            ]
         if not whole:
             return list(classes)
         # A class that is not listed is run by one that gathers others, which can be any.

@@ -72,9 +72,13 @@ class JUnitDriver(Driver):
         project = self._project = Project()
         if not BuildDriver(self.setup, self.report).compile(request):
             return False
-        self._stale = {f"{u['output']}/{name}.class" for u in project.units for names in u["classes"].values() for name in names}
+        self._stale = {
+            f"{u['output']}/{name}.class" for u in project.units for names in u["classes"].values() for name in names
+        }
         for folder in {entry for suite in project.suites for entry in suite["classpath"] if relative(entry) != entry}:
-            self._fresh.update(f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names if name.endswith(".class"))
+            self._fresh.update(
+                f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names if name.endswith(".class")
+            )
         return True
 
     def test(self, request: Message) -> bool:
@@ -97,7 +101,9 @@ class JUnitDriver(Driver):
 
     def _run(self, machine: Machine, classes: List[str], selection: Selection, failfast: bool) -> bool:
         ok = True
-        for kind, test, *rest in machine.call("test", self._fresh, self._stale, classes, selection.names or (), selection.skip):
+        for kind, test, *rest in machine.call(
+            "test", self._fresh, self._stale, classes, selection.names or (), selection.skip
+        ):
             if kind == "start":
                 self.report.start(test)
             elif kind == "result" and selection.reaches(test):
