@@ -145,7 +145,7 @@ func (e *Engine) Info() Info { return e.info }
 func (e *Engine) Close() error {
 	e.mu.Lock()
 	for b := range e.open {
-		go b.Close() //nolint:errcheck // What cannot be removed now is swept at the next start.
+		go b.Close() // What cannot be removed now is swept at the next start.
 	}
 	e.mu.Unlock()
 	e.live.Wait()
