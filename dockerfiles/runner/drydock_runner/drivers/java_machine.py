@@ -26,7 +26,9 @@ class Machine:
         events, written = os.pipe()
         # Outside a class loader of their own, tests expect their resources from the system's.
         folders = [] if suite["isolated"] else [entry for entry in suite["classpath"] if entry.startswith(WORK)]
-        command = ["java", *(read(JAVA + "/jvm.options") or b"").decode().split(), heap_option(), *suite["arguments"]]
+        command = ["java", *(read(JAVA + "/jvm.options") or b"").decode().split(), heap_option()]
+        # A compilation and a few tests fit in this without a collection.
+        command += ["-XX:NewSize=48m", *suite["arguments"]]
         command += ["-cp", ":".join([JAVA + "/kit.jar", *folders]), "drydock.Main"]
         command += [f"/proc/self/fd/{fd}" for fd in (commands, written)]
         self._pid = os.fork()
