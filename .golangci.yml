@@ -44,7 +44,7 @@ linters:
           list-mode: lax
           allow: [drydock/agents$, drydock/agents/llm$, drydock/bench$, drydock/sandbox/judge$,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/tree,
-                  drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
+                  drydock/internal/store, drydock/internal/clean]
           deny:
             - {pkg: drydock/, desc: "a strategy sees a bug, a model and a judge, and nothing of engines or datasets"}
             - {pkg: github.com/docker/docker, desc: a strategy never sees Docker}
@@ -53,7 +53,7 @@ linters:
           list-mode: lax
           allow: [drydock/images, drydock/sandbox, drydock/bench, drydock/agents/llm,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/gitcache, drydock/internal/runs, drydock/dockerfiles,
-                  drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
+                  drydock/internal/tree, drydock/internal/store, drydock/internal/clean]
           deny: &others
             - {pkg: drydock/, desc: *layer}
         judge:
@@ -61,26 +61,26 @@ linters:
           list-mode: lax
           allow: [drydock/sandbox, drydock/bench, drydock/agents/llm,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/gitcache, drydock/internal/runs, drydock/dockerfiles,
-                  drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
+                  drydock/internal/tree, drydock/internal/store, drydock/internal/clean]
           deny: *others
         sandbox:
           files: ["${config-path}/sandbox/*.go", "${config-path}/sandbox/docker/**", "!$test"]
           list-mode: lax
           allow: [drydock/sandbox$,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/gitcache, drydock/internal/runs, drydock/dockerfiles,
-                  drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
+                  drydock/internal/tree, drydock/internal/store, drydock/internal/clean]
           deny: *others
         llm:
           files: ["${config-path}/agents/llm/**", "!$test"]
           list-mode: lax
-          allow: &leaves [drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
+          allow: &leaves [drydock/internal/tree, drydock/internal/store, drydock/internal/clean]
           deny: *others
         bench:
           files: ["${config-path}/bench/**", "!$test"]
           list-mode: lax
           allow: [drydock/bench,
                   drydock/internal/code, drydock/internal/patch, drydock/internal/gitcache, drydock/internal/runs, drydock/dockerfiles,
-                  drydock/internal/tree, drydock/internal/store, drydock/internal/clean, drydock/internal/lang]
+                  drydock/internal/tree, drydock/internal/store, drydock/internal/clean]
           deny: *others
         foundations:
           files: ["${config-path}/internal/{code,patch,gitcache,runs}/**", "${config-path}/dockerfiles/**", "!$test"]
@@ -88,7 +88,7 @@ linters:
           allow: *leaves
           deny: *others
         leaves:
-          files: ["${config-path}/internal/{tree,store,clean,lang}/**", "!$test"]
+          files: ["${config-path}/internal/{tree,store,clean}/**", "!$test"]
           deny: *others
         tree-sitter:
           files: ["!${config-path}/internal/code/**"]
