@@ -14,6 +14,8 @@ const selectorHelp = `BUGS is a dataset (bugsinpy, defects4j, vul4j, condefects)
 (bugsinpy:black, bugsinpy:tqdm:1-3,7, defects4j:Lang:1), a project folder, or
 @FILE with one of those a line.`
 
+var moreCommands []func(*app) *cobra.Command
+
 // execute runs one command line and returns its exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
 	cobra.EnableCommandSorting = false
@@ -39,6 +41,9 @@ Settings come from flags, then DRYDOCK_* variables and .env, then drydock.toml.`
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of each result")
 	flags.BoolVar(&a.debug, "debug", false, "log every step: to debug.log in a run's folder, or to standard error")
 	root.AddCommand(a.doctorCommand(), a.fetchCommand(), a.bugsCommand(), a.buildCommand(), a.validateCommand(), a.repairCommand(), a.shellCommand())
+	for _, command := range moreCommands {
+		root.AddCommand(command(a))
+	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"drydock/agents/llm"
 	"drydock/bench/catalog"
@@ -58,6 +59,14 @@ type Settings struct {
 	MaxTokens      int      `json:"max_tokens"`
 	Think          bool     `json:"think"`
 	RequestTimeout Duration `json:"request_timeout"`
+
+	ModelSettings
+	RetrievalSettings
+	MultiSettings
+	ProbeSettings
+	LocalizeSettings
+	ImageSettings
+	ClusterSettings
 }
 
 func defaults() Settings {
@@ -66,6 +75,9 @@ func defaults() Settings {
 		Temperature: llm.DefaultTemperature, NumCtx: llm.DefaultNumCtx, MaxTokens: llm.DefaultMaxTokens,
 		RequestTimeout: Duration(llm.DefaultTimeout),
 	}
+	s.ModelSettings, s.RetrievalSettings, s.MultiSettings = modelDefaults(), retrievalDefaults(), multiDefaults()
+	s.ProbeSettings, s.LocalizeSettings = probeDefaults(), localizeDefaults()
+	s.ImageSettings, s.ClusterSettings = imageDefaults(), clusterDefaults()
 	if dir, err := os.UserCacheDir(); err == nil {
 		s.CacheDir = filepath.Join(dir, "drydock")
 	}
@@ -104,6 +116,12 @@ const (
 	Model
 	// Repair options steer a strategy.
 	Repair
+	// Analysis options steer the analysis of a bug, alone or as part of a repair.
+	Analysis
+	// Localize options steer the ranking of files.
+	Localize
+	// Shards options split the work between processes.
+	Shards
 )
 
 type trait int
@@ -135,6 +153,11 @@ func (o option) is(t trait) bool { return o.traits&t != 0 }
 
 // options returns every option, bound to s.
 func (s *Settings) options() []option {
+	return slices.Concat(s.basicOptions(), s.modelOptions(), s.retrievalOptions(), s.multiOptions(), s.probeOptions(),
+		s.localizeOptions(), s.imageOptions(), s.clusterOptions())
+}
+
+func (s *Settings) basicOptions() []option {
 	return []option{
 		{"cache_dir", Paths, free, "", "keep datasets, admissions and verdicts in `DIR` (default: drydock in the user's cache folder)", folder(&s.CacheDir)},
 		{"data", Paths, free, "", "read a dataset from `[DATASET=]PATH`; repeatable", dataPaths(&s.Data)},

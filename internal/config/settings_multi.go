@@ -1,0 +1,8 @@
+package config
+
+// MultiSettings steer MultiFixer.
+type MultiSettings struct{}
+
+func multiDefaults() MultiSettings { return MultiSettings{} }
+
+func (s *Settings) multiOptions() []option { return nil }
