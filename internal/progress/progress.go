@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	maxRows  = 6
+	maxRows  = 12
+	dim      = "\x1b[2m"
 	interval = 250 * time.Millisecond
 	// plainGap is the least time between two plain lines that differ only in numbers.
 	plainGap = 10 * time.Second
@@ -37,12 +38,11 @@ type Display struct {
 	now   func() time.Time
 	stop  func()
 
-	mu          sync.Mutex
-	tasks       []task
-	unit        string
-	done, total int
-	counted     time.Time
-	drawn       int
+	mu      sync.Mutex
+	tasks   []task
+	count   count
+	counted time.Time
+	drawn   int
 }
 
 // New returns a display on w. width gives the columns of the terminal that w is;
@@ -108,17 +108,33 @@ func (d *Display) End(name string) {
 func (d *Display) Expect(total int, unit string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.done, d.total, d.unit, d.counted = 0, total, unit, d.now()
+	d.count, d.counted = count{total: total, unit: unit, began: d.now()}, d.now()
+}
+
+// Tally counts one more result of a kind, such as "repaired". It shows with the next
+// Advance or Recall.
+func (d *Display) Tally(what string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.count.tally(what)
+}
+
+// Recall counts one unit that an earlier sitting did. It says nothing about the time left.
+func (d *Display) Recall() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.count.recalled++
 }
 
 // Advance counts one unit as done.
 func (d *Display) Advance() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.done++
+	d.count.fresh++
+	d.count.last = d.now()
 	if d.width == nil && d.now().Sub(d.counted) >= plainGap {
 		d.counted = d.now()
-		d.write(d.count() + "\n")
+		d.write(d.count.line(d.counted) + "\n")
 	}
 }
 
@@ -146,8 +162,6 @@ func (a above) Write(p []byte) (int, error) {
 	}
 	return a.w.Write(p)
 }
-
-func (d *Display) count() string { return fmt.Sprintf("%d of %d %s done", d.done, d.total, d.unit) }
 
 // write drops errors: work goes on even if nobody is watching.
 func (d *Display) write(s string) {
@@ -177,15 +191,22 @@ func (d *Display) redraw() {
 	if more := len(d.tasks) - maxRows; more > 0 {
 		rows = append(rows, fmt.Sprintf("and %d more", more))
 	}
-	if d.total > 1 {
-		rows = append(rows, d.count())
-	}
 	var frame strings.Builder
 	frame.WriteString(d.erasure())
-	for _, row := range rows {
+	draw := func(style, row string) {
 		// Wrapping is off meanwhile, as a wide character would add a line that is never erased.
-		fmt.Fprintf(&frame, "\x1b[?7l\x1b[2m%s\x1b[0m\x1b[?7h\n", clean.Line(row, d.width()-1))
+		fmt.Fprintf(&frame, "\x1b[?7l%s%s\x1b[0m\x1b[?7h\n", style, clean.Line(row, d.width()-1))
+		d.drawn++
 	}
-	d.drawn = len(rows)
+	for _, row := range rows {
+		draw(dim, row)
+	}
+	if d.count.total > 1 {
+		line := d.count.line(d.now())
+		if len(line)+barWidth+4 < d.width() {
+			line = d.count.bar() + " " + line
+		}
+		draw("", line)
+	}
 	d.write(frame.String())
 }

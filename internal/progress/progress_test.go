@@ -22,7 +22,7 @@ func TestPlainLines(t *testing.T) {
 	d.Advance()
 	d.Note("a %s", "note\a")
 	d.Close()
-	if want := "bug: building\\x1b[2J\nbug: attempt 1\nbug: attempt 3\n2 of 3 patches done\na note\\x07\n"; b.String() != want {
+	if want := "bug: building\\x1b[2J\nbug: attempt 1\nbug: attempt 3\n2 of 3 patches done; about 5s left\na note\\x07\n"; b.String() != want {
 		t.Errorf("got %q, want %q", &b, want)
 	}
 }
@@ -31,7 +31,7 @@ func TestLiveLinesAreFewAndMakeWayForOutput(t *testing.T) {
 	var b strings.Builder
 	d := New(&b, func() int { return 20 })
 	d.Close() // The test draws by itself.
-	for i := range 9 {
+	for i := range maxRows + 3 {
 		d.Step(fmt.Sprint("bug", i), strings.Repeat("x", 50))
 	}
 	d.End("bug0")
@@ -42,7 +42,37 @@ func TestLiveLinesAreFewAndMakeWayForOutput(t *testing.T) {
 	}
 	b.Reset()
 	fmt.Fprintln(d.Above(&b), "result")
-	if want := "\x1b[7F\x1b[Jresult\n"; b.String() != want {
+	if want := "\x1b[13F\x1b[Jresult\n"; b.String() != want {
 		t.Errorf("got %q, want %q", &b, want)
 	}
+}
+
+func TestTimeLeftCountsOnlyThisSitting(t *testing.T) {
+	var b strings.Builder
+	d, now := New(&b, func() int { return 100 }), time.Unix(0, 0)
+	d.Close() // The test draws by itself.
+	d.now = func() time.Time { return now }
+	shows := func(want string) {
+		t.Helper()
+		b.Reset()
+		if d.redraw(); !strings.Contains(b.String(), want+"\x1b[0m") {
+			t.Errorf("the frame is %q, want %q", &b, want)
+		}
+	}
+	d.Expect(100, "bugs")
+	for range 48 {
+		d.Tally("repaired")
+		d.Recall()
+	}
+	shows("48 of 100 bugs done: 48 repaired")
+	now = now.Add(10 * time.Minute)
+	d.Tally("in error")
+	d.Advance()
+	d.Advance()
+	shows("[==========----------] 50 of 100 bugs done: 1 in error, 48 repaired; about 4h10m left")
+	now = now.Add(2 * time.Minute)
+	shows("about 4h08m left")
+	// A stall does not count down to nothing: the pace is then taken to be slower.
+	now = now.Add(5 * time.Hour)
+	shows("about 84h56m left")
 }
