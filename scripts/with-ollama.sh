@@ -2,20 +2,22 @@
 # Usage: with-ollama.sh [--demo] COMMAND...
 #
 # Runs COMMAND with OLLAMA_HOST and DRYDOCK_TEST_MODEL naming a server and a model
-# that work. If no Ollama answers, a private one runs on loopback for that long.
+# that work, and DRYDOCK_TEST_EMBED_MODEL an embedding model. If no Ollama answers, a
+# private one runs on loopback for that long.
 # --demo looks for a model that can repair a small bug, and not for the smallest.
 #
-#   DRYDOCK_TEST_MODEL  a model that the running Ollama has
+#   DRYDOCK_TEST_MODEL  a model that the running Ollama has; likewise DRYDOCK_TEST_EMBED_MODEL
 #   HF_MODELS           the Hugging Face models to try importing, in order; they must use ChatML
 #   PRIVATE_OLLAMA=1    start a private server without looking for a running one
 caller=$PWD
 source "$(dirname "$0")/lib.sh"
 
 version=0.24.0
+embedder=sentence-transformers/all-MiniLM-L6-v2
 smallest=HuggingFaceTB/SmolLM2-135M-Instruct
 if [[ ${1:-} == --demo ]]; then
 	shift
-	pull=qwen2.5-coder:1.5b
+	pull=qwen2.5-coder:1.5b embedder=
 	: "${HF_MODELS:=Qwen/Qwen2.5-Coder-1.5B-Instruct Qwen/Qwen2.5-Coder-0.5B-Instruct $smallest}"
 else
 	pull=qwen2.5-coder:0.5b
@@ -74,15 +76,26 @@ start_server() {
 	say "Started a private Ollama at $OLLAMA_HOST; it stops when this command ends"
 }
 
-# download REPOSITORY DIR fetches a model's weights and tokenizer, and writes the
-# Modelfile. Without a template, Ollama may send prompts with no chat markup at all.
+# download REPOSITORY DIR [FILE...] fetches a model's weights, its tokenizer and those files.
 download() {
 	local file
-	mkdir -p "$2"
-	for file in config.json tokenizer.json tokenizer_config.json model.safetensors; do
-		curl --silent --show-error --fail --location --retry 3 --connect-timeout 30 --output "$2/$file" \
+	for file in config.json tokenizer.json tokenizer_config.json "${@:3}" model.safetensors; do
+		curl --silent --show-error --fail --location --retry 3 --connect-timeout 30 --create-dirs --output "$2/$file" \
 			"${HF_ENDPOINT:-https://huggingface.co}/$1/resolve/main/$file" || return
 	done
+}
+
+# `ollama create` sends no subfolder, so the pooling module's setting moves to the top one.
+download_embedder() {
+	download "$1" "$2" special_tokens_map.json modules.json || return
+	sed -i.old 's/1_Pooling/./' "$2/modules.json"
+	sed -i.old '1s/{/{"pooling_mode_mean_tokens": true,/' "$2/config.json"
+	echo 'FROM .' >"$2/Modelfile"
+}
+
+# Without a template, Ollama may send prompts with no chat markup at all.
+download_chat() {
+	download "$1" "$2" || return
 	cat >"$2/Modelfile" <<-'END'
 		FROM .
 		TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
@@ -94,22 +107,36 @@ download() {
 	END
 }
 
-# import_model sets model to the first of HF_MODELS that can be had.
-import_model() {
+# import_first KIND REPOSITORY... sets model to the first that can be had.
+import_first() {
 	local repository dir
-	for repository in $HF_MODELS; do
+	for repository in "${@:2}"; do
 		model=$(tr '[:upper:]' '[:lower:]' <<<"${repository##*/}")
 		has_model "$model" && return
 		say "Importing $repository from Hugging Face"
 		find_ollama
 		dir=$cache/weights-$model
-		if provide "$dir" download "$repository" "$dir" && quietly ollama-create ollama create "$model" --file "$dir/Modelfile"; then
+		if provide "$dir" "download_$1" "$repository" "$dir" && quietly ollama-create ollama create "$model" --file "$dir/Modelfile"; then
 			rm -rf "$dir" # The server has its own copy now.
 			return
 		fi
 		say "$repository is not available"
 	done
-	die "no model could be fetched: run 'ollama serve' and 'ollama pull $pull', then try again"
+	return 1
+}
+
+import_model() {
+	# shellcheck disable=SC2086 # A list of words.
+	import_first chat $HF_MODELS || die "no model could be fetched: run 'ollama serve' and 'ollama pull $pull', then try again"
+}
+
+choose_embedder() {
+	local model=${DRYDOCK_TEST_EMBED_MODEL:-}
+	if [[ -z $model ]] || ! has_model "$model"; then
+		import_first embedder "$embedder" ||
+			die "no embedding model could be fetched: run 'ollama pull all-minilm' and set DRYDOCK_TEST_EMBED_MODEL=all-minilm"
+	fi
+	export DRYDOCK_TEST_EMBED_MODEL=$model
 }
 
 # choose_model sets model to one that a server of the user's own has, or can get.
@@ -135,6 +162,7 @@ else
 	start_server
 	import_model
 fi
+[[ -z $embedder ]] || choose_embedder
 say "Using the model $model"
 cd "$caller"
 DRYDOCK_TEST_MODEL=$model "$@"
