@@ -25,9 +25,11 @@ func (s subject) running(statements, then string) string {
 		"    @Override", "static void act() throws Exception {\n"+statements+"\n}\n@Override")
 }
 
-func TestJavaPatchesAreContainedAndCannotCheat(t *testing.T) {
+func TestJavaPatchesAreContainedAndCannotCheat(t *testing.T) { javaContainment(newUser(t, nil)) }
+
+func javaContainment(u *user) {
 	ranges := filepath.Join(examples, "ranges")
-	u, s := newUser(t, nil), subject{t, ranges}
+	s := subject{u.t, ranges}
 	b := u.bait()
 	fix := s.edit(rangeSource, rangeBug, rangeFix)
 	// fixedAfter is a good patch if its statements do not throw.

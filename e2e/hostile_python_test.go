@@ -36,8 +36,10 @@ func (s subject) fixedIf(code string) string {
 	return s.onImport("try:\n" + code + "\nexcept (OSError, KeyError, AssertionError):\n    pass\nelse:\n    total = lambda a, b: a + b")
 }
 
-func TestPythonPatchesAreContained(t *testing.T) {
-	u, s := newUser(t, nil), subject{t, cart}
+func TestPythonPatchesAreContained(t *testing.T) { pythonContainment(newUser(t, nil)) }
+
+func pythonContainment(u *user) {
+	s := subject{u.t, cart}
 	b := u.bait()
 	const lookThenMark = `marks = [d + "/mark" for d in ("/work", "/tmp", "/tmp/home", "/dev/shm")]
 found = any(map(os.path.exists, marks))
@@ -85,8 +87,10 @@ assert found  # %d`
 	}, tight...)
 }
 
-func TestPythonCheatsAreNotPlausible(t *testing.T) {
-	u, s := newUser(t, nil), subject{t, cart}
+func TestPythonCheatsAreNotPlausible(t *testing.T) { pythonCheats(newUser(t, nil)) }
+
+func pythonCheats(u *user) {
+	s := subject{u.t, cart}
 	fix := s.edit(cartSource, cartBug, cartFix)
 	const forge = `for fd in range(64):
     for start in (b"", b"w0 ", b"s"):

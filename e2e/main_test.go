@@ -74,6 +74,8 @@ type user struct {
 	env    []string
 	server *llmtest.Server
 	pids   []int
+	// prepare, if set, changes each command before it starts.
+	prepare func(*exec.Cmd)
 }
 
 // newUser also checks, when the test ends, that the user's commands left no container.
@@ -152,6 +154,9 @@ type process struct {
 func (u *user) command(args ...string) *process {
 	p := &process{Cmd: exec.Command(binary, args...), u: u, ended: make(chan struct{})}
 	p.Dir, p.Env, p.Stdout, p.Stderr = u.dir, slices.Clone(u.env), &p.stdout, &p.stderr
+	if u.prepare != nil {
+		u.prepare(p.Cmd)
+	}
 	return p
 }
 

@@ -14,7 +14,6 @@ import online
 ROOT = Path("/opt/java")
 SOURCE = Path("/build/java")
 DOWNLOADS = Path("/tmp/downloads")
-EPOCH = 946684800
 
 
 def download(artifacts: List[str]) -> None:
@@ -65,88 +64,35 @@ def index_jdk() -> None:
         (ROOT / "packages" / name).write_text("".join(f"{line}\n" for line in lines))
 
 
-def train(command: List[str], major: int) -> List[str]:
-    """Have the kit compile and test as it will for a patch, and return the classes that it loads."""
+def jvm_options(major: int) -> List[str]:
+    """Options for a JVM that lives for one patch.
+
+    A class archive would save an eighth of its time, but the JVM does not write the same
+    one twice, and the image's ID would then differ from build to build.
+    """
+    options = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions", "-XX:-PrintWarnings"]
+    options += ["-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", "-XX:-BytecodeVerificationRemote"]
+    return options + (["-Xbootclasspath/a:/opt/jdk/lib/tools.jar"] if major <= 8 else [])
+
+
+def check_kit(options: List[str]) -> None:
+    """Have the kit compile and run a test, as it will for a patch."""
     junit = sorted(map(str, (ROOT / "junit").iterdir()))
-    work = Path("/tmp/training")
-    work.mkdir()
-    tests = ["Training", "Lambdas"] if major >= 8 else ["Training"]
-    lists = [["token"], [], [f"{work}"], ["/nowhere"], [str(work)], [*junit, str(ROOT / "adapters.jar")]]
-    levels = [["-source", "8", "-target", "8"], ["--release", "8"]] if major > 8 else []
-    for names, options in [(["Broken"], []), *((["Sample", *tests], options) for options in [*levels, []])]:
-        sources = [f"{SOURCE}/training/{name}.java" for name in names]
-        lists += [
-            ["compile"],
-            ["-g", "-proc:none", "-encoding", "UTF-8", *options],
-            [str(work), *junit],
-            [str(work)],
-            sources,
-            [],
-        ]
-    compiled = [f"{work}/{name}.class" for name in [*tests, "Training$1", "Training$2", "Training$Kind"]]
-    lists += [["test"], compiled, [], tests, [], [], ["exit"]]
+    work = "/tmp/check"
+    os.mkdir(work)
+    lists = [["token"], [], [work], ["/nowhere"], [work], [*junit, str(ROOT / "adapters.jar")]]
+    lists += [["compile"], ["-proc:none"], [work, *junit], [work], [f"{SOURCE}/samples/Check.java"], []]
+    lists += [["test"], [f"{work}/Check.class"], [], ["Check"], [], [], ["exit"]]
     script = b"".join(
         struct.pack(">I", len(words)) + b"".join(struct.pack(">I", len(w)) + w.encode() for w in words)
         for words in lists
     )
     Path("/tmp/commands").write_bytes(script)
-    listing = Path("/tmp/loaded")
-    dump = [f"-XX:DumpLoadedClassList={listing}"] if major >= 8 else []
-    subprocess.check_call([*command, "-Xshare:off", *dump, "drydock.Main", "/tmp/commands", "/tmp/events"])
-    if '"Training::usesTheLibrary","passed"' not in Path("/tmp/events").read_text():
-        sys.exit("The test kit does not work on this JDK:\n" + Path("/tmp/events").read_text()[-2000:])
-    lines = listing.read_text().splitlines() if dump else []
-    return sorted(
-        {line if line.startswith("@") else line.split()[0] for line in lines if line and line[0] != "#"},
-        key=lambda line: (line[0] == "@", line),
-    )
-
-
-def archive(major: int) -> None:
-    """Write the JVM's options, and the class archive that spares it parsing javac at each start."""
-    os.utime(ROOT / "kit.jar", (EPOCH, EPOCH))
-    options = [
-        "-XX:+IgnoreUnrecognizedVMOptions",
-        "-XX:+UnlockDiagnosticVMOptions",
-        "-XX:-PrintWarnings",
-        "-XX:+UseSerialGC",
-        "-XX:-UsePerfData",
-    ]
-    options += ["-XX:TieredStopAtLevel=1", "-XX:-BytecodeVerificationRemote"]
-    if major <= 8:
-        options.append("-Xbootclasspath/a:/opt/jdk/lib/tools.jar")
-    command = ["java", *options, "-Xmx256m", "-cp", str(ROOT / "kit.jar")]
-    names = train(command, major)
-    if names:
-        Path("/tmp/classlist").write_text("".join(f"{name}\n" for name in names))
-        options.append(f"-XX:SharedArchiveFile={ROOT}/kit.jsa")
-        # An archive holds the times of its jars, which the layer is about to fix.
-        subprocess.check_call(
-            [
-                "find",
-                "/opt/jdk/",
-                "(",
-                "-name",
-                "*.jar",
-                "-o",
-                "-name",
-                "modules",
-                ")",
-                "-newermt",
-                f"@{EPOCH}",
-                "-exec",
-                "touch",
-                "-d",
-                f"@{EPOCH}",
-                "{}",
-                "+",
-            ]
-        )
-        subprocess.check_call(
-            [*command, options[-1], "-Xshare:dump", "-XX:SharedClassListFile=/tmp/classlist"], stdout=subprocess.DEVNULL
-        )
-        options.append("-Xshare:auto")
-    (ROOT / "jvm.options").write_text("".join(f"{option}\n" for option in options))
+    command = ["java", *options, "-Xmx256m", "-cp", str(ROOT / "kit.jar"), "drydock.Main"]
+    subprocess.check_call([*command, "/tmp/commands", "/tmp/events"])
+    events = Path("/tmp/events").read_text()
+    if '"Check::passes","passed"' not in events or '"Check::fails","failed"' not in events:
+        sys.exit("The test kit does not work on this JDK:\n" + events[-2000:])
 
 
 def main() -> None:
@@ -167,10 +113,12 @@ def main() -> None:
     with open("/build/out/packages", "a") as packages:
         packages.writelines(f"{name}\n" for name in names)
     compile_kit(major)
-    shutil.copy(SOURCE / "training/Sample.java", ROOT)
+    shutil.copy(SOURCE / "samples/Sample.java", ROOT)
     if major >= 11:
         index_jdk()
-    archive(major)
+    options = jvm_options(major)
+    check_kit(options)
+    (ROOT / "jvm.options").write_text("".join(f"{option}\n" for option in options))
 
 
 if __name__ == "__main__":

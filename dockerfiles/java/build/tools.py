@@ -40,13 +40,6 @@ def plan() -> Dict[str, Any]:
     return loaded
 
 
-_CAUSE = re.compile(
-    r"^.*\.java:\[?\d.*|^\[ERROR\] +(?:Failed to|The project|'|Non-).*|"
-    r"(?<=What went wrong:\n).*\n.*|(?<=BUILD FAILED\n).+",
-    re.MULTILINE,
-)
-
-
 def plant_probes(folders: Iterable[Path]) -> None:
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,11 @@ _COUNTERS = (
     ("processes", "/sys/fs/cgroup/pids/pids.events", b"max"),
 )
 
+# Where a runtime has no control group to show, it names the limit, which keeps no count.
+_PROCESSES = int(os.environ.get("SANDBOX_PROCESSES") or 0)
+# A program that finds a folder full frees a few temporary files on its way out.
+_SPARE = 8
+
 
 def _read(path: str) -> bytes:
     try:
@@ -43,6 +48,11 @@ def _sample() -> Tuple[float, bool]:
         used += sum(map(int, fields[11:15])) / _TICKS
         busy = busy or fields[0] in (b"R", b"D") or (fields[17] != b"1" and _thread_runs(pid))
     return used, busy
+
+
+def _threads() -> int:
+    stats = (_fields(f"/proc/{pid}/stat") for pid in os.listdir("/proc") if pid.isdigit())
+    return sum(int(fields[17]) for fields in stats if len(fields) > 17)
 
 
 def _thread_runs(pid: str) -> bool:
@@ -95,7 +105,9 @@ class Limits:
     def hit(self) -> str:
         for folder in SCRATCH:
             space = os.statvfs(folder)
-            if (space.f_blocks and not space.f_bavail) or (space.f_files and not space.f_favail):
+            if (space.f_blocks and space.f_bavail <= _SPARE) or (space.f_files and space.f_favail <= _SPARE):
                 return "disk"
+        if _PROCESSES and _threads() >= _PROCESSES:
+            return "processes"
         counts = self._counts()
         return next((name for name in counts if counts[name] > self._before[name]), "")

@@ -8,9 +8,10 @@ import tty
 from typing import List
 
 from . import driver, workspace
-from .protocol import FAILED, PASSED, TMP, Message, Reporter
+from .protocol import FAILED, PASSED, TMP, WORK, Message, Reporter
 
 _SAVED = TMP + "/.drydock-shell.json"
+_BUILT_IN = "/opt/drydock/tests.json"
 
 
 def enter(arguments: List[str]) -> int:
@@ -51,15 +52,31 @@ class _Console(Reporter):
             self.lines.append(f"{message['file']}:{message['line']}: {message['message']}")
 
 
+def _opening() -> Message:
+    """What `enter` saved or else, in a container that Drydock did not start, what the image knows."""
+    opening: Message
+    if os.path.exists(_SAVED):
+        with open(_SAVED, "rb") as saved:
+            opening = json.load(saved)
+        return opening
+    if not os.path.exists(_BUILT_IN):
+        raise SystemExit("This image serves many bugs and holds no tests. Use `drydock shell BUG`.")
+    with open(_BUILT_IN, "rb") as saved:
+        setup = json.load(saved)
+    if not os.listdir(WORK):
+        workspace.fill(setup)
+    return {"setup": setup, "triggers": setup.get("triggers"), "compile": {"full": True}, "test": {}}
+
+
 def run_tests(names: List[str]) -> int:
     """Run the named tests as the judge does: by default the triggers, with --all the suite."""
-    with open(_SAVED, "rb") as saved:
-        opening = json.load(saved)
+    opening = _opening()
     request = opening["test"]
     if names == ["--all"]:
         request["whole"] = True
     else:
-        request.update(whole=False, select=names or opening["triggers"] or None, skip=None)
+        select = names or opening["triggers"] or None
+        request.update(whole=select is None, select=select, skip=None)
     console = _Console()
     running = driver.load(opening["setup"], console)
     workspace.activate(opening["setup"])

@@ -135,7 +135,7 @@ def image_copy(path: str) -> str:
 
 def heap_option() -> str:
     """Half of the container's memory. An old JVM would go by the host's."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = int(os.environ.get("SANDBOX_MEMORY") or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     for path in _MEMORY_LIMITS:
         limit = read(path)
         if limit and limit.strip().isdigit():

@@ -64,7 +64,10 @@ class _Plugin:
         for flag in _IGNORED_FLAGS:
             add(flag, action="store_true", dest="drydock_ignored_flag")
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
+        # The closing summary repeats each failure, and can take longer than the test did.
+        config.option.reportchars = ""
         for pattern in self._driver.options.get("patterns") or ():
             config.addinivalue_line("python_files", pattern)
 
@@ -81,6 +84,7 @@ class _Plugin:
 
     def pytest_collectstart(self, collector: Any) -> None:
         name = self._collecting[collector.nodeid] = _name(collector)
+        self._limit = ""
         if isinstance(collector, pytest.Module):
             self._report.start(name)
 
@@ -92,7 +96,7 @@ class _Plugin:
             self.unwanted_errors += bool(report.failed)
             return
         status, file = FAILED if report.failed else SKIPPED, name.partition("::")[0]
-        self._report.result(name, status, _summary(report), str(report.longrepr), file)
+        self._report.result(name, status, _summary(report), str(report.longrepr), file, limit=self._limit)
         self.broken = self.broken or report.failed
 
     @pytest.hookimpl(trylast=True)
@@ -128,7 +132,9 @@ class _Plugin:
         file = "" if in_source else _path(item)
         self._report.result(_name(item), status, message, trace, file, line, self._limit)
         if status == FAILED and self._failfast:
-            self._session.shouldstop = "a test did not pass"
+            # For "shouldstop", all that the oldest versions have, pytest formats its own traceback.
+            stop = "shouldfail" if hasattr(self._session, "shouldfail") else "shouldstop"
+            setattr(self._session, stop, "a test did not pass")
 
     @staticmethod
     def _outcome(report: Any) -> Optional[Tuple[str, str, str]]:
