@@ -11,6 +11,7 @@ import (
 )
 
 func (a *app) buildCommand() *cobra.Command {
+	var f shardFlags
 	cmd := &cobra.Command{
 		Use:   "build BUGS...",
 		Short: "Build and admit images (other commands do it on demand)",
@@ -19,13 +20,26 @@ and pass with the reference fix. Tests that do not pass reliably are left out by
 		Example: "  drydock build bugsinpy:tqdm:1-3 -v",
 	}
 	cmd.Flags().BoolVar(&a.check, "check", false, "exit 3 if some bug is not admitted")
-	return a.command(cmd, config.Paths|config.Filters|config.Engine|config.Build, a.build)
+	f.register(cmd.Flags())
+	return a.command(cmd, config.Paths|config.Filters|config.Engine|config.Build,
+		func(ctx context.Context, selectors []string) error { return a.build(ctx, selectors, f) })
 }
 
-func (a *app) build(ctx context.Context, selectors []string) error {
+func (a *app) build(ctx context.Context, selectors []string, f shardFlags) error {
 	s, err := a.chooseSome(ctx, selectors)
 	if err != nil {
 		return err
+	}
+	split, err := f.split(s)
+	if err != nil {
+		return err
+	}
+	if !f.shard.Whole() {
+		own := only(s.bugs, split[f.shard.Index-1])
+		a.display.Note("Shard %s has %d of %s.", f.shard, len(own), report.Count(len(s.bugs), "bug"))
+		if s.bugs = own; len(own) == 0 {
+			return a.outcome(false, false)
+		}
 	}
 	h, err := a.connect(ctx, s, a.logger(nil))
 	if err != nil {

@@ -18,15 +18,20 @@ import (
 	"drydock/bench"
 	"drydock/bench/catalog"
 	"drydock/internal/config"
+	"drydock/internal/report"
 	"drydock/internal/runs"
 )
 
 // runFlags are those of the commands that keep a run folder.
-type runFlags struct{ out, resume string }
+type runFlags struct {
+	out, resume string
+	shardFlags
+}
 
 func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&f.out, "out", "", "keep the run in `DIR` (default: a new folder in results/)")
 	set.StringVar(&f.resume, "resume", "", "go on with the `RUN` in that folder; nothing else need be given")
+	f.shardFlags.register(set)
 }
 
 // run is a run that is new or resumed, before any of its work.
@@ -36,8 +41,10 @@ type run struct {
 	command   string
 	selectors []string
 	resumed   bool
-	log       *slog.Logger
-	logFile   *os.File
+	// split is that of a new run with shards.
+	split   [][]string
+	log     *slog.Logger
+	logFile *os.File
 }
 
 // namer checks a command's settings and returns the start of its default folder's name.
@@ -47,12 +54,17 @@ type namer func(*config.Settings) ([]string, error)
 func (a *app) openRun(ctx context.Context, command string, f runFlags, selectors []string, name namer) (*run, error) {
 	r := &run{command: command, selectors: selectors, resumed: f.resume != "", log: a.logger(nil)}
 	var err error
-	if r.resumed {
-		if r.Run, err = runs.Open(f.resume); err != nil {
-			return nil, err
+	switch {
+	case !f.shard.Whole():
+		err = a.join(ctx, r, f, name)
+	case r.resumed:
+		if r.Run, err = runs.Open(f.resume); err == nil {
+			err = a.reselect(ctx, r, f)
 		}
-		err = a.reselect(ctx, r, f)
-	} else if err = a.create(ctx, r, f, name); err != nil {
+	default:
+		err = a.create(ctx, r, f, name)
+	}
+	if r.Run == nil {
 		return nil, err
 	}
 	if err == nil && a.debug {
@@ -74,13 +86,41 @@ func (a *app) create(ctx context.Context, r *run, f runFlags, name namer) (err e
 	if err != nil {
 		return err
 	}
-	if f.out != "" {
+	if r.split, err = f.split(r.selection); err != nil {
+		return err
+	}
+	switch {
+	case !f.shard.Whole():
+		if r.Run, err = runs.Join(f.out, f.shard); err == nil {
+			err = a.agreeOnSeed(r)
+		}
+	case f.out != "":
 		r.Run, err = runs.Create(f.out)
-	} else {
+	default:
 		protected := func(path string) bool { return config.Inside(path, r.trees()) }
 		r.Run, err = runs.CreateAt(runs.Place{Base: ".", Cache: r.CacheDir, Protected: protected, Name: parts, Time: time.Now()})
 	}
 	return err
+}
+
+// join takes a shard of a run, which it begins if no other shard has. So the same
+// command line both starts a shard and resumes it.
+func (a *app) join(ctx context.Context, r *run, f runFlags, name namer) (err error) {
+	dir := cmp.Or(f.resume, f.out)
+	if dir == "" {
+		return usagef("--shard needs --out DIR, the one folder that all shards of the run write to")
+	}
+	if !r.resumed && !runs.Begun(dir) {
+		return a.create(ctx, r, f, name)
+	}
+	if _, err := runs.View(dir); err != nil {
+		return err
+	}
+	if r.Run, err = runs.Join(dir, f.shard); err != nil {
+		return err
+	}
+	r.resumed = true
+	return a.reselect(ctx, r, f)
 }
 
 // reselect finds a resumed run's settings and bugs, and checks that whatever else the
@@ -88,7 +128,7 @@ func (a *app) create(ctx context.Context, r *run, f runFlags, name namer) (err e
 func (a *app) reselect(ctx context.Context, r *run, f runFlags) error {
 	m := &r.Manifest
 	if m.Command != r.command {
-		return usagef("%s is a run of %s; use `drydock %[2]s --resume`", f.resume, m.Command)
+		return usagef("%s is a run of %s; use `drydock %[2]s --resume`", cmp.Or(f.resume, f.out), m.Command)
 	}
 	if out, _ := filepath.Abs(f.out); f.out != "" && out != r.Dir {
 		return usagef("a resumed run stays in its folder; leave out --out")
@@ -134,27 +174,38 @@ func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, err
 	if err != nil {
 		return nil, err
 	}
-	if err := r.saveManifest(h, m); err != nil {
+	if err := a.record(r, h, m); err != nil {
 		h.close()
 		return nil, err
 	}
-	h.Run = r.Run
+	h.Run, h.Bugs = r.Run, only(r.bugs, r.Bugs())
 	a.resumeCommand = fmt.Sprintf("drydock %s --resume %s", r.command, shellWord(r.Dir))
+	if !r.Shard.Whole() {
+		a.resumeCommand += " --shard " + r.Shard.String()
+		a.display.Note("Shard %s has %d of %s.", r.Shard, len(h.Bugs), report.Count(len(r.bugs), "bug"))
+	}
 	a.display.Note("The run is kept in %s", r.Dir)
 	return h, nil
 }
 
-func (r *run) saveManifest(h *harness, m runs.Manifest) (err error) {
-	info := h.engine.Info()
-	if r.resumed {
-		r.Manifest.Resumed = append(r.Manifest.Resumed, runs.Resume{At: time.Now().UTC(), Drydock: versionText()})
-		for _, warning := range info.Warnings {
-			if !slices.Contains(r.Manifest.Warnings, warning) {
-				r.Manifest.Warnings = append(r.Manifest.Warnings, warning)
-			}
+// record notes in the run's folder that this process works on it.
+func (a *app) record(r *run, h *harness, m runs.Manifest) error {
+	if !r.resumed {
+		if err := r.begin(h, m); err != nil || r.Shard.Whole() {
+			return err
 		}
-		return r.Save()
+		// Another shard may have begun the run in the meantime, with other flags.
+		if _, err := a.loadSettings(r.trees(), r.Manifest.Settings); err != nil {
+			return usageError{err}
+		}
 	}
+	host, _ := os.Hostname() // It is only for people to read.
+	return r.Sit(runs.Resume{At: time.Now().UTC(), Drydock: versionText(), Host: host}, h.engine.Info().Warnings)
+}
+
+func (r *run) begin(h *harness, m runs.Manifest) (err error) {
+	info := h.engine.Info()
+	m.Shards = r.split
 	m.Drydock, m.Command, m.Started = versionText(), r.command, time.Now().UTC()
 	m.Selectors, m.Bugs, m.Projects = r.selectors, idsOf(r.bugs), map[string]string{}
 	m.Seed, m.Warnings = int64(r.Seed), append([]string{}, info.Warnings...)
@@ -177,12 +228,12 @@ func (r *run) saveManifest(h *harness, m runs.Manifest) (err error) {
 }
 
 // finish writes summary.json, whether or not the work ended with an error, and shows
-// what describe makes of it.
+// what describe makes of this process's part.
 func (a *app) finish(r *run, workErr error, describe func(runs.Summary) string) (runs.Summary, error) {
 	a.display.Close()
-	summary, err := r.Summarize(bench.FileName)
-	if err == nil {
-		err = r.WriteSummary(summary)
+	summary, err := r.WriteSummary(bench.FileName)
+	if err == nil && workErr == nil {
+		err = r.Finish()
 	}
 	if err = cmp.Or(workErr, err); err != nil {
 		return summary, err

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -90,7 +93,7 @@ func (a *app) runPatches(ctx context.Context, r *run, args []string) (set *predi
 	if r.resumed {
 		inputs, err = storedInputs(r.Manifest, args)
 	} else {
-		inputs, err = predictions.Resolve(args, a.input(ctx), r.InputsDir())
+		inputs, err = r.resolveInputs(args, a.input(ctx))
 	}
 	if err == nil {
 		set, err = predictions.Index(ctx, inputs, r.InputsDir(), r.patchTargets())
@@ -125,6 +128,19 @@ func (a *app) runPatches(ctx context.Context, r *run, args []string) (set *predi
 		return nil, usagef("no patch is for a selected bug; an instance_id, or a diff's file or folder, must name its bug, as in %s", r.bugs[0].ID)
 	}
 	return set, nil
+}
+
+// resolveInputs is predictions.Resolve. Its copies are moved into place whole, as
+// other shards may be reading their own copies of the same there.
+func (r *run) resolveInputs(args []string, stdin io.Reader) ([]predictions.Input, error) {
+	staging := filepath.Join(r.Dir, store.TempPrefix+rand.Text())
+	defer os.RemoveAll(staging)
+	inputs, err := predictions.Resolve(args, stdin, staging)
+	copies, _ := os.ReadDir(staging) // Most inputs need no copy.
+	for _, file := range copies {
+		err = cmp.Or(err, os.MkdirAll(r.InputsDir(), 0o755), os.Rename(filepath.Join(staging, file.Name()), filepath.Join(r.InputsDir(), file.Name())))
+	}
+	return inputs, err
 }
 
 func (s *selection) patchTargets() predictions.Bugs {

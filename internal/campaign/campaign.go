@@ -32,6 +32,10 @@ type Progress interface {
 	End(name string)
 	Expect(total int, unit string)
 	Advance()
+	// Recall is Advance for a unit that an earlier sitting did.
+	Recall()
+	// Tally counts a result of some kind, before its Advance or Recall.
+	Tally(what string)
 }
 
 // Campaign is the work of one command on some bugs.
@@ -99,6 +103,12 @@ func Build[T any](ctx context.Context, c *Campaign, summarize func(Built) T, emi
 		c.Progress.End(bug.ID)
 		if err := stops(ctx, err); err != nil {
 			return err
+		}
+		switch {
+		case err != nil:
+			c.Progress.Tally("in error")
+		case env.Admission.Admitted:
+			c.Progress.Tally("admitted")
 		}
 		c.Progress.Advance()
 		return out.put(i, summarize(Built{Bug: bug, Environment: env, Err: err, Seconds: time.Since(start).Seconds()}))

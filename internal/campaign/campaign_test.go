@@ -44,6 +44,8 @@ func (quiet) Step(string, string) {}
 func (quiet) End(string)          {}
 func (quiet) Expect(int, string)  {}
 func (quiet) Advance()            {}
+func (quiet) Recall()             {}
+func (quiet) Tally(string)        {}
 
 func newWorld(t *testing.T, bugs string, models ...runs.Model) *world {
 	t.Helper()

@@ -104,7 +104,7 @@ func (v *validation) run(ctx context.Context) error {
 		var c Candidate
 		found, err := v.slot.Load(patchKey(n), &c)
 		if err == nil && found {
-			err = v.count(n, c)
+			err = v.count(n, c, v.Progress.Recall)
 		}
 		if err != nil {
 			return err
@@ -177,7 +177,7 @@ func (v *validation) refuse(todo []int) error {
 		detail = "not admitted: " + detail
 	}
 	for _, n := range todo {
-		if err := v.count(n, v.candidate(n, judge.Verdict{Outcome: judge.Error, Detail: detail})); err != nil {
+		if err := v.count(n, v.candidate(n, judge.Verdict{Outcome: judge.Error, Detail: detail}), v.Progress.Advance); err != nil {
 			return err
 		}
 	}
@@ -191,13 +191,13 @@ func (v *validation) judge(ctx context.Context, session Session, n int) error {
 		if err := stops(ctx, err); err != nil {
 			return err
 		}
-		return v.count(n, v.candidate(n, judge.Verdict{Outcome: judge.Error, Detail: describe(err), Seconds: time.Since(start).Seconds()}))
+		return v.count(n, v.candidate(n, judge.Verdict{Outcome: judge.Error, Detail: describe(err), Seconds: time.Since(start).Seconds()}), v.Progress.Advance)
 	}
 	c := v.candidate(n, verdict)
 	if err := v.slot.Save(patchKey(n), c); err != nil {
 		return err
 	}
-	return v.count(n, c)
+	return v.count(n, c, v.Progress.Advance)
 }
 
 func verdictOn(ctx context.Context, session Session, p Patch) (judge.Verdict, error) {
@@ -224,7 +224,7 @@ func (v *validation) candidate(n int, verdict judge.Verdict) Candidate {
 }
 
 // count adds a candidate to the bug's result and hands on its line.
-func (v *validation) count(n int, c Candidate) error {
+func (v *validation) count(n int, c Candidate, advance func()) error {
 	j := Judged{
 		Bug: v.Bug, Patch: c.Patch, Model: c.Model, Outcome: c.Outcome, Detail: c.Detail, Stage: c.Stage,
 		Tests: c.Tests, Notes: c.Notes, Cached: c.Cached, Seconds: c.Seconds, Timing: c.Timing,
@@ -241,7 +241,13 @@ func (v *validation) count(n int, c Candidate) error {
 		j.File = v.slot.StepPath(patchKey(n))
 	}
 	v.mu.Unlock()
-	v.Progress.Advance()
+	switch c.Outcome {
+	case judge.Plausible:
+		v.Progress.Tally("plausible")
+	case judge.Error:
+		v.Progress.Tally("in error")
+	}
+	advance()
 	return v.put(n, j)
 }
 

@@ -1,6 +1,6 @@
 // Package runs keeps a run's folder: what was asked for, each result the moment it
 // exists, and a summary derived from them. Every file has a version and is written
-// atomically, and one process at a time holds the folder.
+// atomically, and one process at a time holds the folder, or one shard of it.
 package runs
 
 import (
@@ -10,11 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"drydock/internal/shard"
 	"drydock/internal/store"
 )
 
@@ -27,6 +29,7 @@ const (
 	logFile      = "debug.log"
 	lockFile     = ".lock"
 	inputsDir    = "inputs"
+	shardsDir    = "shards"
 )
 
 // ErrRefused marks a folder that cannot be used as asked, through no fault of the machine.
@@ -50,6 +53,8 @@ type Manifest struct {
 	// Selectors are as the user gave them, and Bugs the full IDs that they led to.
 	Selectors []string `json:"selectors"`
 	Bugs      []string `json:"bugs"`
+	// Shards divides Bugs, in a run that has shards.
+	Shards [][]string `json:"shards,omitempty"`
 	// Projects gives the folder of each bug that has one.
 	Projects map[string]string `json:"projects,omitempty"`
 	Seed     int64             `json:"seed"`
@@ -74,19 +79,22 @@ type Model struct {
 	Info   json.RawMessage `json:"info,omitempty"`
 }
 
-// Resume records one time that the run was taken up again.
+// Resume records one time that the run was taken up again, or that a shard was started.
 type Resume struct {
 	At      time.Time `json:"at"`
 	Drydock string    `json:"drydock"`
+	Host    string    `json:"host,omitempty"`
 }
 
-// Run is a run folder that this process holds.
+// Run is a run folder that this process holds, or only reads.
 type Run struct {
 	// Dir is absolute.
 	Dir      string
 	Manifest Manifest
+	// Shard is the part that this process holds.
+	Shard shard.Shard
 
-	lock  *flock.Flock
+	locks []*flock.Flock
 	begun bool
 	// made lists the folders that Create made, deepest first.
 	made []string
@@ -111,24 +119,21 @@ func Create(dir string) (*Run, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, unwritable(dir, err)
 	}
-	if err := r.hold(); err != nil {
+	if err := r.hold(r.path(lockFile), "in"); err != nil {
 		return nil, err
 	}
 	if exists(r.path(manifestFile)) {
-		_ = r.lock.Close()
+		_ = r.release()
 		return nil, refuse("%s holds another run; go on with it by --resume %[1]s, or choose another --out", dir)
 	}
 	return r, nil
 }
 
-// Open takes up the run in dir again.
+// Open takes up the run in dir again, with all its shards if it has any.
 func Open(dir string) (*Run, error) {
-	dir, err := filepath.Abs(dir)
+	dir, err := folderOf(dir)
 	if err != nil {
 		return nil, err
-	}
-	if filepath.Base(dir) == manifestFile {
-		dir = filepath.Dir(dir)
 	}
 	r := &Run{Dir: dir, begun: true}
 	if !exists(dir) {
@@ -137,45 +142,79 @@ func Open(dir string) (*Run, error) {
 	if !exists(r.path(lockFile)) && !exists(r.path(manifestFile)) {
 		return nil, refuse("there is no run to resume: %s has no %s; name a run's folder, or start the run with its first command", dir, manifestFile)
 	}
-	if err := r.hold(); err != nil {
+	if err := r.hold(r.path(lockFile), "in"); err != nil {
 		return nil, err
 	}
-	found, err := readFile(r.path(manifestFile), &r.Manifest)
-	if err == nil && !found {
+	if exists(r.path(manifestFile)) {
+		err = r.load()
+	} else {
 		err = refuse("there is no run to resume: %s was stopped before it wrote %s, so nothing was done; start the run with its first command", dir, manifestFile)
 	}
-	if err == nil {
-		err = r.Manifest.check(r.path(manifestFile))
+	for _, s := range r.shards() {
+		if err == nil {
+			err = r.hold(r.shardFile(s, ".lock"), fmt.Sprintf("on shard %s of", s))
+		}
 	}
 	if err != nil {
-		_ = r.lock.Close()
+		_ = r.release()
 		return nil, err
 	}
 	r.removeUnfinished()
 	return r, nil
 }
 
-func (m *Manifest) check(path string) error {
+// folderOf takes a run's folder or its run.json.
+func folderOf(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if filepath.Base(path) == manifestFile {
+		path = filepath.Dir(path)
+	}
+	return path, err
+}
+
+// load reads run.json.
+func (r *Run) load() error {
+	var m Manifest
+	if _, err := readFile(r.path(manifestFile), &m); err != nil {
+		return err
+	}
 	ok := len(m.Models) > 0 && len(m.Bugs) > 0
 	for _, model := range m.Models {
 		ok = ok && model.Folder == safeName(model.Folder)
 	}
-	if !ok {
-		return refuse("%s is damaged: its bugs or models are not usable", path)
+	if len(m.Shards) > 0 {
+		ok = ok && slices.Equal(slices.Sorted(slices.Values(slices.Concat(m.Shards...))), slices.Sorted(slices.Values(m.Bugs)))
 	}
+	if !ok {
+		return refuse("%s is damaged: its bugs, shards or models are not usable", r.path(manifestFile))
+	}
+	r.Manifest = m
 	return nil
 }
 
-func (r *Run) hold() error {
-	r.lock = flock.New(r.path(lockFile), flock.SetPermissions(0o644))
-	held, err := r.lock.TryLock()
-	if err != nil {
+// hold keeps a second process from the same work. On a file system that has no locks,
+// as many clusters' have not, the work goes on without that guard.
+func (r *Run) hold(path, where string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return unwritable(r.Dir, err)
 	}
-	if !held {
-		return refuse("another Drydock process is working in %s; wait for it to end", r.Dir)
+	lock := flock.New(path, flock.SetPermissions(0o644))
+	switch held, err := lock.TryLock(); {
+	case store.NoLocks(err):
+	case err != nil:
+		return unwritable(r.Dir, err)
+	case !held:
+		return refuse("another Drydock process is working %s %s; wait for it to end", where, r.Dir)
 	}
+	r.locks = append(r.locks, lock)
 	return nil
+}
+
+func (r *Run) release() (err error) {
+	for _, lock := range r.locks {
+		err = errors.Join(err, lock.Close())
+	}
+	return err
 }
 
 func unwritable(dir string, err error) error {
@@ -195,36 +234,27 @@ func (r *Run) checkFree(names ...string) error {
 	return nil
 }
 
-// removeUnfinished removes the files that a killed process was writing.
-func (r *Run) removeUnfinished() {
-	dirs := []string{"."}
-	for _, m := range r.Manifest.Models {
-		dirs = append(dirs, m.Folder, m.Folder+"/*"+stepsSuffix)
-	}
-	for _, dir := range dirs {
-		names, _ := fs.Glob(os.DirFS(r.Dir), filepath.Join(dir, store.TempPrefix+"*"))
-		for _, name := range names {
-			_ = os.Remove(r.path(name))
-		}
-	}
-}
-
-// Begin writes run.json. From then on the run can be resumed.
+// Begin writes run.json. From then on the run can be resumed. A shard must give
+// m.Shards, and finds in r.Manifest what the first shard to begin wrote.
 func (r *Run) Begin(m Manifest) error {
 	m.Version = Version
-	taken := map[string]bool{manifestFile: true, summaryFile: true, logFile: true, inputsDir: true}
+	taken := map[string]bool{manifestFile: true, summaryFile: true, logFile: true, inputsDir: true, shardsDir: true}
 	for i, model := range m.Models {
 		folder := safeName(model.Name)
 		for n := 2; taken[strings.ToLower(folder)]; n++ {
 			folder = fmt.Sprintf("%s_%d", safeName(model.Name), n)
 		}
-		if err := r.checkFree(folder); err != nil {
+		if err := r.checkFree(folder); err != nil && !exists(r.path(manifestFile)) {
 			return err
 		}
 		taken[strings.ToLower(folder)], m.Models[i].Folder = true, folder
 	}
-	r.Manifest = m
-	err := r.Save()
+	var err error
+	if r.Manifest = m; r.Shard.Whole() {
+		err = r.Save()
+	} else {
+		err = r.publish(m)
+	}
 	r.begun = err == nil
 	return err
 }
@@ -235,21 +265,25 @@ func (r *Run) Save() error { return store.WriteJSON(r.path(manifestFile), r.Mani
 // InputsDir is the place for copies of inputs that cannot be read again.
 func (r *Run) InputsDir() string { return r.path(inputsDir) }
 
-// OpenLog opens debug.log for appending.
+// OpenLog opens debug.log, or the shard's own log, for appending.
 func (r *Run) OpenLog() (*os.File, error) {
-	f, err := os.OpenFile(r.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	path := r.path(logFile)
+	if !r.Shard.Whole() {
+		path = r.shardFile(r.Shard, ".log")
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	return f, store.Explain(err)
 }
 
 // Close releases the folder.
 func (r *Run) Close() error {
-	if !r.begun {
+	if !r.begun && r.Shard.Whole() {
 		_ = os.RemoveAll(r.InputsDir())
 		for _, path := range append([]string{r.path(logFile), r.path(lockFile)}, r.made...) {
 			_ = os.Remove(path) // A folder that is not empty stays.
 		}
 	}
-	return r.lock.Close()
+	return r.release()
 }
 
 func (r *Run) path(parts ...string) string { return filepath.Join(r.Dir, filepath.Join(parts...)) }
@@ -291,9 +325,20 @@ func decode(path string, data []byte, v any) error {
 	return nil
 }
 
-func damaged(path string, err error) error {
-	if filepath.Base(path) == manifestFile {
-		return refuse("%s is damaged or is not Drydock's (%v); restore it, or start a new run", path, err)
+// DamagedError names a file of a run that cannot be decoded. It is an ErrRefused.
+type DamagedError struct {
+	Path  string
+	Cause error
+}
+
+func damaged(path string, err error) error { return &DamagedError{path, err} }
+
+// Is marks the error as a refusal.
+func (*DamagedError) Is(target error) bool { return target == ErrRefused }
+
+func (e *DamagedError) Error() string {
+	if filepath.Base(e.Path) == manifestFile {
+		return fmt.Sprintf("%s is damaged or is not Drydock's (%v); restore it, or start a new run", e.Path, e.Cause)
 	}
-	return refuse("%s is damaged (%v); delete it to have its work done again", path, err)
+	return fmt.Sprintf("%s is damaged (%v); delete it to have its work done again", e.Path, e.Cause)
 }

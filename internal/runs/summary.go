@@ -1,6 +1,10 @@
 package runs
 
-import "drydock/internal/store"
+import (
+	"reflect"
+
+	"drydock/internal/store"
+)
 
 // Summary is summary.json. It is derived from the results, and nothing reads it back.
 type Summary struct {
@@ -42,13 +46,17 @@ type Totals struct {
 
 // Summarize adds up the stored results. fileName spells a bug's ID in file names.
 func (r *Run) Summarize(fileName func(id string) string) (Summary, error) {
+	return r.summarize(r.Manifest.Bugs, fileName)
+}
+
+func (r *Run) summarize(bugs []string, fileName func(id string) string) (Summary, error) {
 	s := Summary{Version: Version, Command: r.Manifest.Command, Strategy: r.Manifest.Strategy, Complete: true}
 	for _, m := range r.Manifest.Models {
 		t := Totals{
-			Model: m.Name, Selected: len(r.Manifest.Bugs), RepairedBugs: []string{}, NoPatch: []string{},
+			Model: m.Name, Selected: len(bugs), RepairedBugs: []string{}, NoPatch: []string{},
 			NotAdmitted: map[string]string{}, Errors: map[string]string{}, Outcomes: map[string]int{},
 		}
-		for _, id := range r.Manifest.Bugs {
+		for _, id := range bugs {
 			result, err := r.Slot(m, fileName(id)).Read(nil)
 			if err != nil {
 				return s, err
@@ -62,8 +70,29 @@ func (r *Run) Summarize(fileName func(id string) string) (Summary, error) {
 	return s, nil
 }
 
-// WriteSummary stores s.
-func (r *Run) WriteSummary(s Summary) error { return store.WriteJSON(r.path(summaryFile), s) }
+// WriteSummary stores the summary of the whole run, and returns that of this process's bugs.
+func (r *Run) WriteSummary(fileName func(id string) string) (Summary, error) {
+	// A shard may put its summary over a later one. So each looks again after writing,
+	// and whichever writes last has seen every result that came before.
+	var written Summary
+	for range summaryTries {
+		s, err := r.Summarize(fileName)
+		if err != nil {
+			return s, err
+		}
+		if reflect.DeepEqual(s, written) {
+			break
+		}
+		if err := store.WriteJSON(r.path(summaryFile), s); err != nil || r.Shard.Whole() {
+			return s, err
+		}
+		written = s
+	}
+	return r.summarize(r.Bugs(), fileName)
+}
+
+// summaryTries bounds that: while results keep coming, their shards will write later.
+const summaryTries = 4
 
 func (t *Totals) add(r *Result) {
 	if r == nil {

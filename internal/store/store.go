@@ -22,13 +22,13 @@ const TempPrefix = ".tmp-"
 
 // Write replaces path with data, atomically and durably, creating its folder.
 func Write(path string, data []byte) error {
-	if err := write(path, data); err != nil {
+	if err := write(path, data, os.Rename); err != nil {
 		return Explain(fmt.Errorf("write %s: %w", path, err))
 	}
 	return nil
 }
 
-func write(path string, data []byte) error {
+func write(path string, data []byte, place func(from, to string) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -42,7 +42,7 @@ func write(path string, data []byte) error {
 	if err = errors.Join(err, f.Chmod(0o644), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(f.Name(), path); err != nil {
+	if err := place(f.Name(), path); err != nil {
 		return err
 	}
 	d, err := os.Open(dir)
@@ -60,6 +60,31 @@ func WriteJSON(path string, v any) error {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return Write(path, append(data, '\n'))
+}
+
+// CreateJSON is WriteJSON unless path exists, and reports whether it wrote. Of several
+// processes that try at once one does, on a network file system too.
+func CreateJSON(path string, v any) (bool, error) {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err == nil {
+		err = write(path, append(data, '\n'), placeNew)
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return false, Explain(fmt.Errorf("write %s: %w", path, err))
+	}
+	return err == nil, nil
+}
+
+// placeNew makes a hard link, which never replaces a file. Where there are none, the
+// last of those who come at the same moment wins.
+func placeNew(from, to string) error {
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	if _, err := os.Lstat(to); err == nil {
+		return os.ErrExist
+	}
+	return os.Rename(from, to)
 }
 
 // ReadJSON decodes path into v. A missing file gives an fs.ErrNotExist.
@@ -102,16 +127,22 @@ func Free(path string) (uint64, error) {
 }
 
 // Lock waits until no other goroutine or process holds path, and returns the
-// function that releases it. A process that dies releases its locks.
+// function that releases it. A process that dies releases its locks. Where the file
+// system has none it does not wait, so work may be done twice.
 func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, Explain(err)
 	}
 	l := flock.New(path)
-	if _, err := l.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	if _, err := l.TryLockContext(ctx, 50*time.Millisecond); err != nil && !NoLocks(err) {
 		return nil, Explain(fmt.Errorf("lock %s: %w", path, err))
 	}
 	return func() { _ = l.Close() }, nil
+}
+
+// NoLocks reports whether err says that the file system does not lock files.
+func NoLocks(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK)
 }
 
 // Key is the SHA-256, in hex, of the JSON form of parts, which must have one.
