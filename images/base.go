@@ -13,6 +13,7 @@ import (
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"drydock/dockerfiles"
 	"drydock/internal/store"
 	"drydock/sandbox"
 	"drydock/sandbox/docker"
@@ -48,7 +49,7 @@ func (w *work) base(ctx context.Context) (image, error) {
 	}
 	// Whichever base is there is kept, so that images do not change when a registry comes and goes.
 	for _, name := range []string{DefaultBase, Bootstrap} {
-		if found, err := w.find(ctx, layerRef("base", baseKey(name))); found.ref != "" || err != nil {
+		if found, err := w.find(ctx, layerRef("base", w.baseKey(name))); found.ref != "" || err != nil {
 			return found, err
 		}
 	}
@@ -63,10 +64,10 @@ func (w *work) base(ctx context.Context) (image, error) {
 	return made, nil
 }
 
-func baseKey(name string) string { return store.Key(name, baseEnv) }
+func (w *work) baseKey(name string) string { return store.Key(name, baseEnv, w.engine.Info().Platform) }
 
 func (w *work) namedBase(ctx context.Context, name string) (image, error) {
-	return w.ensure(ctx, "base", baseKey(name), func(ref string) error {
+	return w.ensure(ctx, "base", w.baseKey(name), func(ref string) error {
 		if err := w.checkSpace(); err != nil {
 			return err
 		}
@@ -125,12 +126,14 @@ func (w *work) bootstrap(ctx context.Context, ref string) error {
 		"--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=force-unsafe-io",
 		`--aptopt=Acquire::Retries "3"`,
 		fmt.Sprintf("--customize-hook=upload '%s' /usr/local/bin/micromamba", micromamba),
+		`--customize-hook=chroot "$1" bash -euo pipefail -c "$DRYDOCK_RECORD"`,
 		// The host's mirror, name and resolver stay on the host.
-		`--customize-hook=cd "$1" && chmod 755 usr/local/bin/micromamba && : >etc/apt/sources.list && rm -f etc/hostname etc/resolv.conf`,
+		`--customize-hook=cd "$1" && : >etc/apt/sources.list && rm -f etc/hostname etc/resolv.conf`,
 		release, "-",
 	}, sources...)...)
 	// With this set, mmdebstrap's output depends only on the packages.
-	cmd.Env = append(os.Environ(), "SOURCE_DATE_EPOCH=946684800")
+	cmd.Env = append(os.Environ(), "SOURCE_DATE_EPOCH=946684800",
+		"DRYDOCK_RECORD="+string(dockerfiles.File("layer/lib.sh").Data)+string(dockerfiles.File("steps/base.sh").Data))
 	cmd.Stderr = log
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) } // Lets it unmount and clean up.
 	archive, err := cmd.StdoutPipe()
@@ -150,6 +153,9 @@ func (w *work) bootstrap(ctx context.Context, ref string) error {
 	}
 	if readErr != nil {
 		return readErr
+	}
+	if err := l.seal(0, "base", "the base image", false); err != nil {
+		return err
 	}
 	empty := oci.Image{Platform: oci.Platform{OS: "linux", Architecture: runtime.GOARCH}, RootFS: oci.RootFS{Type: "layers"}}
 	return w.load(ctx, image{}, baseConfig(empty, Bootstrap+":"+release), l, ref)

@@ -82,7 +82,7 @@ func javaSteps(r *bench.Recipe) []step {
 
 // javaFiles returns those files of dockerfiles/java that a step needs, so that no other rebuilds it.
 func javaFiles(prefixes ...string) tree.Tree {
-	files := tree.Tree{}
+	files := tree.Tree{"record_jars.py": dockerfiles.File("steps/record_jars.py")}
 	for name, file := range dockerfiles.Folder("java") {
 		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			files["java/"+name] = file

@@ -46,6 +46,9 @@ func TestALayerDependsOnlyOnItsFiles(t *testing.T) {
 	}
 	defer first.file.Close()
 	defer second.file.Close()
+	if err := errors.Join(first.seal(2, "tree", "the tree", false), second.seal(2, "tree", "the tree", false)); err != nil {
+		t.Fatal(err)
+	}
 	if first.diffID != second.diffID || first.records["notes"] != "a note\n" {
 		t.Errorf("digests %s and %s, records %q", first.diffID, second.diffID, first.records)
 	}
@@ -57,7 +60,7 @@ func TestALayerDependsOnlyOnItsFiles(t *testing.T) {
 		}
 		entries = append(entries, fmt.Sprintf("%s %o", h.Name, h.Mode))
 	}
-	if diff := cmp.Diff([]string{"opt/tool 755", "opt/.wh.old 0"}, entries); diff != "" {
+	if diff := cmp.Diff([]string{"opt/tool 755", "opt/.wh.old 0", ".drydock/ 755", ".drydock/2.json 644"}, entries); diff != "" {
 		t.Error(diff)
 	}
 	if _, err := newLayer(t.TempDir(), export(t, time.Now(), 0, "../tool")); err == nil {

@@ -46,7 +46,11 @@ type pythonPlan struct {
 }
 
 func (p pythonPlan) files() tree.Tree {
-	return tree.Tree{"plan.json": jsonFile(p), "python_packages.py": dockerfiles.File("steps/python_packages.py")}
+	return tree.Tree{
+		"plan.json":          jsonFile(p),
+		"python_packages.py": dockerfiles.File("steps/python_packages.py"),
+		"record_wheels.py":   dockerfiles.File("steps/record_wheels.py"),
+	}
 }
 
 func jsonFile(v any) tree.File {

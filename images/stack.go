@@ -82,18 +82,24 @@ func runnerStep(r *bench.Recipe, v variant) step {
 			return strings.HasPrefix(name, prefix)
 		})
 	})
-	labels := map[string]string{labelRuntime: r.Language + " " + v.String()}
+	labels, vars := map[string]string{labelRuntime: r.Language + " " + v.String()}, map[string]string{}
 	if !r.Shared {
 		for key, label := range map[string]string{"source": oci.AnnotationSource, "revision": oci.AnnotationRevision} {
 			if value := r.Origin[key]; value != "" {
 				labels[label] = value
 			}
 		}
+		// The image's own command reads this, to run the triggers where there is no Drydock.
+		tests := map[string]any{
+			"driver": r.Tests.Driver, "options": r.Tests.Options, "targets": r.Tests.Targets, "env": r.Env, "triggers": r.Tests.Triggers,
+		}
+		if r.Python != nil {
+			tests["paths"] = r.Python.Paths
+		}
+		files["runner/tests.json"] = jsonFile(tests)
 		if r.Tests.Driver == "pytest" {
 			// pytest rewrites assertions as it loads a test, which is slow unless that is cached.
-			files["collect.json"] = jsonFile(map[string]any{
-				"driver": r.Tests.Driver, "options": r.Tests.Options, "targets": r.Tests.Targets, "env": r.Env, "paths": r.Python.Paths,
-			})
+			vars["COLLECT"] = "yes"
 		}
 	}
 	env := map[string]string{"PATH": "/opt/drydock/bin"}
@@ -102,7 +108,7 @@ func runnerStep(r *bench.Recipe, v variant) step {
 	}
 	return step{
 		Name: "the test runner", Kind: "bug", Script: "runner.sh", Files: files, Labels: labels, Private: true,
-		Env:  env,
+		Env: env, Vars: vars, Command: []string{"drydock-test"},
 		Keep: `/opt/drydock(/.*)?|/opt/.*/__pycache__(/[^/]*\.pyc)?`,
 		User: fmt.Sprintf("%d:%[1]d", sandbox.UID),
 	}

@@ -48,6 +48,8 @@ type step struct {
 	Keep string
 	// User is who runs the image's command. Only a last layer sets it, since builds run as root.
 	User string
+	// Command is what a plain run of the image does.
+	Command []string
 	// Private says that only one bug has this parent, so tools installed on it are not worth keeping.
 	Private bool
 }
@@ -61,8 +63,11 @@ func (w *work) apply(ctx context.Context, parent image, s step) (image, error) {
 			return err
 		}
 		defer l.file.Close()
+		if err := l.seal(len(parent.config.RootFS.DiffIDs), s.Kind, s.Name, s.Command != nil); err != nil {
+			return err
+		}
 		config := parent.child(s.Env)
-		config.Config.User = s.User
+		config.Config.User, config.Config.Cmd = s.User, s.Command
 		labels := config.Config.Labels
 		maps.Copy(labels, s.Labels)
 		labels[labelLayer] = s.Kind
@@ -125,10 +130,10 @@ func (w *work) find(ctx context.Context, ref string) (image, error) {
 	return image{ref: ref, config: *config}, nil
 }
 
-// load stacks a layer, which may be nil or empty, on parent.
+// load stacks a layer, which may be nil, on parent.
 func (w *work) load(ctx context.Context, parent image, config oci.Image, l *layer, ref string) error {
 	stack := docker.Stack{Parent: parent.ref, ParentLayers: len(parent.config.RootFS.DiffIDs), Tag: ref}
-	if l != nil && l.entries > 0 {
+	if l != nil {
 		stack.Layer = l.reader()
 		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, l.diffID)
 	}
@@ -146,24 +151,35 @@ func (w *work) makeLayer(ctx context.Context, parent image, s step, files tree.T
 		l, err = newLayer(w.opts.CacheDir, r)
 		return err
 	}
-	// A step gives the same layer with a compiler that it does not use, so take one that is there.
-	tools := toolsStep(compiler)
-	if found, _ := w.find(ctx, layerRef(tools.Kind, tools.key(parent, stepFiles(tools.Script, nil)))); found.ref != "" {
-		parent = found
-	}
 	err = w.run(ctx, s.Name, parent, files, vars, export, read)
 	if failed := new(docker.StepError); errors.As(err, &failed) && failed.Code == needsCompiler {
+		var tools []string
 		if s.Private {
 			vars["TOOLS"] = strings.Join(compiler, " ")
-		} else if parent, err = w.withPackages(ctx, parent, compiler); err != nil {
+		} else if parent, tools, err = w.withCompiler(ctx, parent); err != nil {
 			return nil, err
 		}
-		err = w.run(ctx, s.Name, parent, files, vars, export, read)
+		if err = w.run(ctx, s.Name, parent, files, vars, export, read); err == nil {
+			l.records["installed"] += strings.Join(tools, "\n")
+		}
 	}
 	if err != nil && l != nil {
 		_ = l.file.Close()
 	}
 	return l, err
+}
+
+// withCompiler returns an image to compile in, and the packages that it adds to parent.
+func (w *work) withCompiler(ctx context.Context, parent image) (image, []string, error) {
+	tools, err := w.withPackages(ctx, parent, compiler)
+	if err != nil {
+		return image{}, nil, err
+	}
+	layers, err := w.layers(ctx, tools)
+	if err != nil {
+		return image{}, nil, err
+	}
+	return tools, layers[len(layers)-1].Packages, nil
 }
 
 // withPackages returns an image to build in, which is part of no bug's image.
@@ -175,7 +191,7 @@ func (w *work) withPackages(ctx context.Context, parent image, packages []string
 }
 
 func toolsStep(packages []string) step {
-	return step{Name: "build tools", Kind: "tools", Script: "debian.sh", Vars: map[string]string{"PACKAGES": strings.Join(packages, " ")}}
+	return step{Name: "build tools", Kind: "tools", Script: "debian.sh", Vars: map[string]string{"PACKAGES": strings.Join(packages, " "), "PURPOSE": "build"}}
 }
 
 // run executes a step's script in a throwaway build on parent.

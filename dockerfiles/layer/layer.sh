@@ -1,25 +1,28 @@
 #!/bin/bash
 # Runs /build/step.sh, and lists in /build/out what it changed and deleted.
-# A step may add lines to /build/out/notes, and write /build/out/packages.
+# A step may add lines to /build/out/notes and /build/out/installed, and write /build/out/packages.
 set -euo pipefail
+umask 022
 export HOME=/tmp/home
 mkdir -p "$HOME" /build/out
 . /build/host/env.sh
 . /build/vars.sh
 . /build/lib.sh
+export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$EPOCH}
 
 # Lists the files that belong in an image: neither caches nor what the engine mounts.
+# A folder's size and times differ between file systems, so only its mode counts.
 snapshot() {
 	find / -xdev -mindepth 1 -regextype posix-extended \
 		-regex '/(proc|sys|dev|run|tmp|root|build|work|var/(cache|log|tmp|lib/apt)|etc/(hosts|hostname|resolv\.conf))' -prune \
-		-o -regex "${KEEP:-.*}" -printf '%P\t%i:%s:%m:%C@\0' | LC_ALL=C sort -z
+		-o -regex "${KEEP:-.*}" \( -type d -printf '%P\t%m\0' -o -printf '%P\t%i:%s:%m:%C@\0' \) | LC_ALL=C sort -z
 }
 
 names() { sed -z 's/\t[^\t]*$//' "$@" | LC_ALL=C sort -z; }
 
 if [ -n "${TOOLS:-}" ]; then
 	# shellcheck disable=SC2086 # A list of words.
-	apt_install $TOOLS
+	PURPOSE=build apt_install $TOOLS
 fi
 
 # Few steps need a compiler. One that asks for it ends with status 42, and is run
@@ -37,11 +40,16 @@ fi
 snapshot >/build/before
 bash -euo pipefail -c '. /build/lib.sh; . /build/step.sh' 2>&1 &
 wait $! || exit 1
+if [ -f /build/record_jars.py ]; then
+	/opt/venv/bin/python -B /build/record_jars.py
+fi
 snapshot >/build/after
 
 cd /build
 LC_ALL=C comm -z -23 <(names before) <(names after) >out/deleted
 {
 	find out -type f -printf 'build/%p\0' | LC_ALL=C sort -z
-	LC_ALL=C comm -z -13 before after | names
+	# What changed, with the folders that lead to it or to what was deleted.
+	LC_ALL=C comm -z -3 before after | sed -z 's/^\t//' | names | LC_ALL=C sed -z ':up; p; s,/[^/]*$,,; t up; d' |
+		LC_ALL=C sort -zu | LC_ALL=C comm -z -12 - <(names after)
 } >changed

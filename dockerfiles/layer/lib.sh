@@ -10,8 +10,21 @@ note() {
 	echo "$*" >>/build/out/notes
 }
 
+# apt_packages lists what is installed, as NAME=VERSION.
+apt_packages() { dpkg-query -W -f '${Package}=${Version}\n' | LC_ALL=C sort; }
+
+# apt_record OPTION... records each NAME=VERSION on standard input with the hash of its archive.
+# A line of the record is "MANAGER[/PURPOSE] NAME VERSION HASH...".
+apt_record() {
+	xargs -r apt-cache "$@" show | awk -v manager="apt${PURPOSE:+/$PURPOSE}" '
+		$1 == "Package:" { name = $2 }
+		$1 == "Version:" { key = name " " $2; hashes[key] = hashes[key] }
+		$1 == "SHA256:" { hashes[key] = " sha256:" $2 }
+		END { for (key in hashes) print manager, key hashes[key] }' >>/build/out/installed
+}
+
 apt_install() {
-	local options=(-qq -o Acquire::Retries=3 -o Acquire::Languages=none -o Dpkg::Use-Pty=0
+	local before options=(-qq -o Acquire::Retries=3 -o Acquire::Languages=none -o Dpkg::Use-Pty=0
 		-o 'Dpkg::Options::=--force-unsafe-io' -o 'Dpkg::Options::=--path-exclude=/usr/share/locale/*'
 		-o 'Dpkg::Options::=--path-exclude=/usr/share/man/*' -c /build/host/apt.conf)
 	# A bootstrapped base names no mirror: it takes the host's for as long as this runs.
@@ -19,7 +32,9 @@ apt_install() {
 		options+=(-o Dir::Etc::SourceList=/build/host/sources.list)
 	fi
 	apt-get "${options[@]}" update
+	before=$(apt_packages)
 	DEBIAN_FRONTEND=noninteractive apt-get "${options[@]}" install -y --no-install-recommends "$@"
+	LC_ALL=C comm -13 <(echo "$before") <(apt_packages) | apt_record "${options[@]:1}"
 }
 
 # conda_install PREFIX SPEC... installs from conda-forge, and records the exact builds.
@@ -30,6 +45,15 @@ conda_install() {
 		--override-channels --channel conda-forge "$@"
 	find "$prefix/conda-meta" -name '*.json' -printf '%f\n' | sed -E 's/-([^-]+)-([^-]+)\.json$/=\1=\2/' |
 		LC_ALL=C sort >>/build/out/packages
+	awk -F'"' -v manager="conda/${prefix##*/}" '
+		function flush() {
+			if (of["name"]) print manager, of["name"], of["version"] "=" of["build"] (of["sha256"] ? " sha256:" of["sha256"] : "")
+			split("", of)
+		}
+		FNR == 1 { flush() }
+		FNR == 2 { indent = $1 }
+		$1 == indent { of[$2] = $4 }
+		END { flush() }' "$prefix"/conda-meta/*.json >>/build/out/installed
 	# The records name the mirror that was used, and the time.
 	rm -rf "$prefix/conda-meta" "$prefix"/{man,share/man,share/doc,share/info}
 }

@@ -6,10 +6,10 @@ printf '#!/bin/sh\nexec /opt/venv/bin/python /opt/drydock/main.py test "$@"\n' >
 chmod +x /opt/drydock/bin/drydock-test
 precompile /opt/drydock
 
-if [ -f /build/collect.json ]; then
+if [ -n "${COLLECT:-}" ]; then
 	cp -a /opt/tree /work
 	# Tests that cannot be loaded are for admission to report.
-	env -u PYTHONDONTWRITEBYTECODE timeout 600 /opt/venv/bin/python /opt/drydock/main.py collect /build/collect.json \
+	env -u PYTHONDONTWRITEBYTECODE timeout 600 /opt/venv/bin/python /opt/drydock/main.py collect /opt/drydock/tests.json \
 		</dev/null >/dev/null 2>&1 || true
 	cd /work || exit
 	find . -path '*/__pycache__/*' -iname '*pytest*.pyc' -exec cp --parents -t /opt/tree {} +

@@ -5,4 +5,4 @@ apt_install git libnss-myhostname netbase tzdata
 sed -i 's/^hosts:.*/hosts: files myhostname dns/' /etc/nsswitch.conf
 echo 'drydock:x:1000:1000::/tmp/home:/bin/bash' >>/etc/passwd
 echo 'drydock:x:1000:' >>/etc/group
-dpkg-query -W -f '${Package}=${Version}\n' >/build/out/packages
+apt_packages >/build/out/packages

@@ -1,0 +1,19 @@
+package store
+
+import "os"
+
+// Spool returns a new file in dir that has no name, and so cannot be left behind.
+func Spool(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, Explain(err)
+	}
+	file, err := os.CreateTemp(dir, TempPrefix+"spool-*")
+	if err != nil {
+		return nil, Explain(err)
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
