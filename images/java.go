@@ -51,7 +51,7 @@ func javaSteps(r *bench.Recipe) []step {
 	}
 	steps := []step{{
 		Name: "Maven, Ant and the test kit", Kind: "kit", Script: "java-kit.sh", Packages: "kit",
-		Files: javaFiles("kit/", "training/", "bin/mvn", "bin/ant", "build/kit.py", "build/online.py"),
+		Files: javaFiles("kit/", "samples/", "bin/mvn", "bin/ant", "build/kit.py", "build/online.py"),
 		Env:   map[string]string{"PATH": "/opt/java/bin"},
 	}}
 	if build.Tool == bench.Gradle {
