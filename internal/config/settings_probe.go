@@ -1,8 +1,59 @@
 package config
 
+import (
+	"fmt"
+	"strings"
+
+	"drydock/agents"
+)
+
 // ProbeSettings say how faults are found and observed.
-type ProbeSettings struct{}
+type ProbeSettings struct {
+	Locate   string `json:"locate"`
+	Suspects int    `json:"suspects"`
+	Evidence *bool  `json:"evidence"`
+}
 
-func probeDefaults() ProbeSettings { return ProbeSettings{} }
+// Probing returns these settings as a strategy takes them.
+func (p ProbeSettings) Probing() agents.ProbeSettings { return agents.ProbeSettings(p) }
 
-func (s *Settings) probeOptions() []option { return nil }
+func probeDefaults() ProbeSettings { return ProbeSettings{Suspects: agents.DefaultSuspects} }
+
+func (s *Settings) probeOptions() []option {
+	return []option{
+		{"locate", Repair | Analysis, harmless, "", "find the fault by `METHOD`: perfect, from the reference fix, or auto, from the tests " +
+			"(default: the known location, or else auto)", text(&s.Locate, checkLocate)},
+		{"suspects", Repair, harmless, "", fmt.Sprintf("with --locate auto, try up to `N` functions in turn (default %d)", agents.DefaultSuspects),
+			integer(&s.Suspects, 1, 100)},
+		{"evidence", Repair | Analysis, harmless, "", "show the model the values that the suspect code has in a failing test (default: only for multi)",
+			optionalToggle(&s.Evidence)},
+	}
+}
+
+func checkLocate(method string) (string, error) {
+	if name := strings.ToLower(method); name == agents.Perfect || name == agents.Auto {
+		return name, nil
+	}
+	return "", fmt.Errorf("%q is no way to find the fault; choose %s or %s", method, agents.Perfect, agents.Auto)
+}
+
+// optionalToggle is a toggle that is nil until it is set.
+func optionalToggle(p **bool) value {
+	return value{
+		toggle: true,
+		set: func(words []string, dir string) error {
+			on := new(bool)
+			err := toggle(on).set(words, dir)
+			if err == nil {
+				*p = on
+			}
+			return err
+		},
+		show: func() string {
+			if *p == nil {
+				return ""
+			}
+			return fmt.Sprint(**p)
+		},
+	}
+}
