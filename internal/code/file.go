@@ -1,5 +1,6 @@
 // Package code finds the functions and blocks of a source file, reads their
-// replacements out of a model's reply, splices those in, and makes mutants.
+// replacements out of a model's reply, splices those in, makes mutants, and indexes
+// a whole tree.
 package code
 
 import (
@@ -51,6 +52,20 @@ type File struct {
 // Parse indexes a source file. Syntax errors are tolerated: what cannot be read
 // as a function becomes part of a block.
 func Parse(path string, src []byte) (*File, error) {
+	f, err := decodeFile(path, src)
+	if err != nil {
+		return nil, err
+	}
+	if f.source, err = parse(f.lang, f.text); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	f.defs = f.definitions()
+	f.blocks = f.findBlocks()
+	return f, nil
+}
+
+// decodeFile returns a file that has its language and text, and no syntax tree.
+func decodeFile(path string, src []byte) (*File, error) {
 	lang := languageOf(path)
 	switch {
 	case lang == nil:
@@ -68,15 +83,12 @@ func Parse(path string, src []byte) (*File, error) {
 	f.raw = slices.Collect(strings.Lines(body))
 	f.detectEncoding(lang, body)
 	var text strings.Builder
+	text.Grow(len(body) + 1)
 	for _, l := range f.raw {
-		text.WriteString(f.decode(strings.TrimSuffix(l, ending(l))) + "\n")
+		text.WriteString(f.decode(strings.TrimSuffix(l, ending(l))))
+		text.WriteByte('\n')
 	}
-	var err error
-	if f.source, err = parse(lang, text.String()); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	f.defs = f.definitions()
-	f.blocks = f.findBlocks()
+	f.source = &source{lang: lang, text: text.String()}
 	return f, nil
 }
 

@@ -48,6 +48,7 @@ type language struct {
 	escape func(r rune) string
 
 	mutation *mutation
+	indexing *indexing
 }
 
 var languages = []*language{
@@ -70,6 +71,7 @@ var languages = []*language{
 		coding:      regexp.MustCompile(`^(?:[ \t\f]*(?:#.*)?\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)`),
 		escape:      pythonEscape,
 		mutation:    &pythonMutation,
+		indexing:    &pythonIndexing,
 	},
 	{
 		name: "java", extension: ".java", grammar: java.GetLanguage,
@@ -89,6 +91,7 @@ var languages = []*language{
 		importLine:    regexp.MustCompile(`^\s*(import|package)\s+[\pL\d_.*$ ]+;\s*(//.*)?$`),
 		escape:        javaEscape,
 		mutation:      &javaMutation,
+		indexing:      &javaIndexing,
 	},
 }
 
