@@ -259,7 +259,9 @@ func (r *resolver) sites(s *Symbol) []site {
 	return sites
 }
 
-func isASCII(text string) bool { return !strings.ContainsFunc(text, func(r rune) bool { return r > 127 }) }
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > 127 })
+}
 
 // accepts reports whether a use has the form that s needs, where the language has overloads.
 func (s *Symbol) accepts(u use) bool {

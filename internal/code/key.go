@@ -5,26 +5,29 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
 // SyntaxKey returns a digest that two versions of a file share if they differ only in
-// comments and layout. Docstrings count, since a program can read them. A file that
-// does not parse, or is in another language, is known by its bytes.
+// comments and layout, which takes in the kind of quotes and a list's last comma. A
+// docstring is a comment, unless it holds a doctest or the file mentions __doc__. A
+// file that does not parse, or is in another language, is known by its bytes.
 func SyntaxKey(path string, src []byte) string {
 	h := sha256.New()
 	if f, err := Parse(path, src); err != nil || f.broken {
 		h.Write([]byte("bytes "))
 		h.Write(src)
 	} else {
-		(&keyWriter{source: f.source, out: h}).write(f.root)
+		(&keyWriter{source: f.source, out: h, readsDocs: strings.Contains(f.text, "__doc__")}).write(f.root)
 	}
 	return hex.EncodeToString(h.Sum(nil))
 }
 
 type keyWriter struct {
 	*source
-	out io.Writer
+	out       io.Writer
+	readsDocs bool
 	// depth counts the open brackets, and previous is where the last token ended.
 	depth, previous int
 }
@@ -32,6 +35,8 @@ type keyWriter struct {
 func (k *keyWriter) write(n *node) {
 	switch {
 	case n.isComment() || n.kind == "line_continuation":
+	case k.isDocstring(n) && k.aligned(n), isLastComma(n):
+		k.previous = n.end
 	case len(n.kids) == 0 || n.is("string", "string_literal"):
 		k.token(n)
 	default:
@@ -43,8 +48,33 @@ func (k *keyWriter) write(n *node) {
 	}
 }
 
+func (k *keyWriter) isDocstring(n *node) bool {
+	if k.readsDocs || !n.is("expression_statement") || len(n.kids) != 1 || !n.kids[0].is("string") {
+		return false
+	}
+	interpolates := slices.ContainsFunc(n.kids[0].kids, func(part *node) bool { return part.is("interpolation") })
+	return !interpolates && !strings.Contains(k.of(n), ">>>") && n.parent.first() == n
+}
+
+// isLastComma reports whether n is a comma that ends a list, where it means nothing.
+func isLastComma(n *node) bool {
+	if !n.is(",") || !n.parent.is("argument_list", "parameters", "list", "set", "dictionary", "array_initializer") {
+		return false
+	}
+	for _, kid := range slices.Backward(n.parent.kids) {
+		if kid == n || kid.named && !kid.isComment() {
+			return kid == n
+		}
+	}
+	return false
+}
+
 func (k *keyWriter) token(n *node) {
 	text := k.of(n)
+	if n.is("string") && len(n.kids) > 1 {
+		opening, closing := n.kids[0], n.kids[len(n.kids)-1]
+		text = strings.TrimRight(k.of(opening), `"'`) + `"` + k.text[opening.end:max(opening.end, n.end-len(strings.TrimLeft(k.of(closing), `\`)))]
+	}
 	if !k.lang.braces {
 		if n.kind == ";" {
 			return
