@@ -7,6 +7,7 @@ package agents
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"drydock/agents/llm"
 	"drydock/bench"
@@ -19,7 +20,14 @@ import (
 type Strategy struct {
 	Name       string
 	NeedsModel bool
-	Repair     func(ctx context.Context, s Setup) (Result, error)
+	// NeedsEmbeddings has the embedding model checked before the run begins.
+	NeedsEmbeddings bool
+	// OtherModels are opened as Setup.Others.
+	OtherModels []string
+	// Patches is the most candidates that the strategy makes for one place when
+	// Settings.Patches is 0, for the record.
+	Patches int
+	Repair  func(ctx context.Context, s Setup) (Result, error)
 }
 
 // Task is a strategy's view of a bug.
@@ -57,8 +65,11 @@ type Memory interface {
 
 // Settings are the user's choices for a strategy.
 type Settings struct {
-	// Patches is how many attempts to make at most; 0 is the strategy's default.
+	// Patches caps a bug's candidates over all stages; 0 is the strategy's default.
 	Patches int
+	// Tokens caps a bug's prompt and reply tokens, and Time its working time; 0 is no cap.
+	Tokens int
+	Time   time.Duration
 	// AllPatches goes on after the first plausible patch.
 	AllPatches bool
 	Seed       int64
@@ -70,59 +81,42 @@ type Settings struct {
 type Setup struct {
 	Task  Task
 	Model Model
+	// Info describes Model: its digest, its window, and whether it takes tools.
+	Info llm.Info
+	// Others are the models of Strategy.OtherModels, by name.
+	Others map[string]Peer
+	// Embedder is behind Similar, which a strategy calls in its place.
+	Embedder Embedder
 	// Judge is nil if the bug's tests are not at hand: patches are then only counted.
-	Judge    Judge
-	Memory   Memory
+	Judge  Judge
+	Memory Memory
+	// Analyses outlives the run, and is this bug's own. A key must stand for all that its
+	// value depends on. What a run first finds under a key, it finds ever after.
+	Analyses Memory
+	// CacheDir is where indexes are kept, or "".
+	CacheDir string
+	// Scope tells apart the steps of a strategy that is run more than once on one bug.
+	// It is part of their keys and seeds, and must be safe in a file name.
+	Scope string
+	// Replay says that Memory holds a finished run, and that no server is at hand.
+	Replay   bool
 	Settings Settings
 	Log      *slog.Logger
 	// Progress is told what is being done, in a few words, one call at a time.
 	Progress func(string)
+
+	ledger *ledger
 }
 
-// The outcomes of a Candidate that has no verdict.
-const (
-	CutOff        = "cut_off"
-	Unparsable    = "unparsable"
-	PromptTooLong = "prompt_too_long"
-	NotJudged     = "not_judged"
-)
-
-// Candidate is one attempt at a patch.
-type Candidate struct {
-	Stage string `json:"stage"`
-	// Attempt counts from 1 within the stage.
-	Attempt int    `json:"attempt"`
-	Diff    string `json:"diff,omitempty"`
-	// Outcome and Detail are the verdict's, or say why there is none.
-	Outcome string         `json:"outcome"`
-	Detail  string         `json:"detail,omitempty"`
-	Verdict *judge.Verdict `json:"verdict,omitempty"`
-	// Notes say how the candidate came about, such as which edit a mutant is.
-	Notes []string `json:"notes,omitempty"`
-	// Omitted lists what was shortened in the prompt or left out of it.
-	Omitted []string `json:"omitted,omitempty"`
-	// Exchange is the key under which Memory holds the prompt and the reply.
-	Exchange     string `json:"exchange,omitempty"`
-	PromptTokens int    `json:"prompt_tokens"`
-	ReplyTokens  int    `json:"reply_tokens"`
-	// Seconds is the model's time and the judge's together.
-	Seconds float64 `json:"seconds"`
+// Embedder turns texts into vectors of length 1.
+type Embedder interface {
+	Embed(ctx context.Context, kind llm.Kind, texts []string) ([][]float32, error)
 }
 
-// Result is what a strategy made of one bug.
-type Result struct {
-	Repaired bool `json:"repaired"`
-	// Patch is the diff of the first plausible candidate.
-	Patch      string      `json:"patch,omitempty"`
-	Candidates []Candidate `json:"candidates"`
-	// PromptTokens and ReplyTokens are the sums over Candidates.
-	PromptTokens int `json:"prompt_tokens"`
-	ReplyTokens  int `json:"reply_tokens"`
-	// Detail sums up the attempts in one line.
-	Detail string `json:"detail,omitempty"`
-	// Localization says where Locations came from: Perfect, Given, Traced or Called.
-	Localization string           `json:"localization,omitempty"`
-	Locations    []bench.Location `json:"locations,omitempty"`
+// Peer is a model that a strategy may ask besides the run's own.
+type Peer struct {
+	Model Model
+	Info  llm.Info
 }
 
 // The kinds of localization.

@@ -1,12 +1,9 @@
 package agents
 
 import (
-	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"strconv"
 
-	"drydock/agents/llm"
 	"drydock/internal/store"
 	"drydock/sandbox/judge"
 )
@@ -29,36 +26,49 @@ type slot[Q, A any] struct {
 	// displaced is set if the usual key holds the answer to another question. That
 	// answer is kept, and this one goes beside it.
 	displaced bool
+	// approximate is set if a replay took that other answer, for want of a better.
+	approximate bool
 }
 
-func recall[A, Q any](m Memory, key string, question Q) (*slot[Q, A], error) {
+func recall[A, Q any](setup Setup, key string, question Q) (*slot[Q, A], error) {
+	m := setup.Memory
 	s := &slot[Q, A]{record: record[Q, A]{Version: recordVersion, Question: question}, memory: m, key: key}
 	if m == nil {
 		return s, nil
 	}
-	digest := store.Key(question)
-	for _, s.key = range []string{key, key + "-" + digest[:16]} {
+	wanted, err := digest(question)
+	if err != nil {
+		return nil, fmt.Errorf("look up %s: %w", key, err)
+	}
+	var other A
+	for _, s.key = range []string{key, key + "-" + wanted[:16]} {
 		var stored record[Q, A]
 		found, err := m.Load(s.key, &stored)
+		held, _ := digest(stored.Question) // What was read from JSON can be written as JSON.
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("read stored %s: %w", s.key, err)
+		case !found && s.displaced && setup.Replay:
+			s.key, s.Answer, s.found, s.approximate = key, other, true, true
+			return s, nil
 		case !found:
 			return s, nil
 		case stored.Version != recordVersion:
 			return nil, fmt.Errorf("stored %s has format %d, not %d: resume with the Drydock that wrote it, or start a new run",
 				s.key, stored.Version, recordVersion)
-		case store.Key(stored.Question) == digest:
+		case held == wanted:
 			s.Answer, s.found = stored.Answer, true
 			return s, nil
 		}
-		s.displaced = true
+		other, s.displaced = stored.Answer, true
 	}
 	return s, nil
 }
 
-func (s *slot[Q, A]) save(answer A) error {
-	s.Answer = answer
+func (s *slot[Q, A]) save(answer A) (err error) {
+	if s.Answer, err = readBack[A](answer); err != nil {
+		return fmt.Errorf("store %s: %w", s.key, err)
+	}
 	if s.memory == nil {
 		return nil
 	}
@@ -72,78 +82,58 @@ func (s *slot[Q, A]) save(answer A) error {
 // it need not be UTF-8 and JSON would change it.
 type verdictSlot = slot[string, judge.Verdict]
 
-func recallVerdict(m Memory, c Candidate) (*verdictSlot, error) {
-	return recall[judge.Verdict](m, memoryKey("verdict", c.Stage, c.Attempt), store.Key([]byte(c.Diff)))
+// recallVerdict never takes another diff's verdict, not even in a replay.
+func (s Setup) recallVerdict(c Candidate) (*verdictSlot, error) {
+	s.Replay = false
+	return recall[judge.Verdict](s, s.key("verdict", c.Stage, c.Attempt), store.Key([]byte(c.Diff)))
 }
 
-func memoryKey(kind, step string, attempt int) string {
-	return fmt.Sprintf("%s-%s-%04d", kind, step, attempt)
+func (s Setup) key(kind, step string, attempt int) string {
+	return fmt.Sprintf("%s-%s-%04d", kind, s.scoped(step), attempt)
 }
 
-// Seed derives the sampling seed of one attempt from the run's seed and the bug, so
-// that it does not depend on what else the run holds or on the order of work.
-func (s Setup) Seed(step string, attempt int) int64 {
-	n, _ := strconv.ParseInt(store.Key(s.Settings.Seed, s.Task.Bug, step, attempt)[:8], 16, 64) // Eight hex digits always parse.
-	return n >> 1
-}
-
-// Exchange is what came of asking the model once.
-type Exchange struct {
-	llm.Reply
-	// TooLong is set, in place of a reply, if the prompt does not fit the window.
-	TooLong string `json:"too_long,omitempty"`
-	// Key is where Memory holds the exchange.
-	Key string `json:"-"`
-	// Note is set if a stored reply was passed over because its request differed.
-	Note string `json:"-"`
-}
-
-// Ask returns the model's reply for one attempt of a step, from Memory if the same
-// request was made before. It sets the request's seed. The step must be safe in a
-// file name.
-func (s Setup) Ask(ctx context.Context, step string, attempt int, req llm.Request) (Exchange, error) {
-	if s.Model == nil {
-		return Exchange{}, errors.New("this strategy needs a model: name one with --model")
+func (s Setup) scoped(step string) string {
+	if s.Scope == "" {
+		return step
 	}
-	req.Seed = s.Seed(step, attempt)
-	slot, err := recall[Exchange](s.Memory, memoryKey("exchange", step, attempt), req)
+	return s.Scope + "-" + step
+}
+
+// Remember returns the answer that Memory holds to the question under key, or else has
+// it worked out and keeps it. Whatever a prompt or a choice depends on, and might come
+// out otherwise a second time, goes through here: a resumed or replayed run then takes
+// the same path. The answer is returned as it is read back from JSON. The key must be
+// safe in a file name, and is not scoped.
+func Remember[A any](s Setup, key string, question any, work func() (A, error)) (A, error) {
+	var none A
+	slot, err := recall[A](s, key, question)
 	if err != nil {
-		return Exchange{}, err
+		return none, err
 	}
-	if !slot.found {
-		var e Exchange
-		if e.Reply, err = s.Model.Chat(ctx, req); errors.Is(err, llm.ErrPromptTooLong) {
-			e = Exchange{TooLong: err.Error()}
-		} else if err != nil {
-			return Exchange{}, err
-		}
-		if err := slot.save(e); err != nil {
-			return Exchange{}, err
-		}
+	if slot.found {
+		return slot.Answer, nil
 	}
-	e := slot.Answer
-	e.Key = slot.key
-	if slot.displaced {
-		e.Note = "the reply stored earlier was to a different request, so the model was asked again"
-		s.log().Warn(e.Note, "bug", s.Task.Bug, "step", step, "attempt", attempt)
+	answer, err := work()
+	if err == nil {
+		err = slot.save(answer)
 	}
-	s.log().Debug("model exchange", "bug", s.Task.Bug, "key", e.Key, "stored", slot.found,
-		"request", req.Messages, "reply", e.Text, "cut_off", e.CutOff, "too_long", e.TooLong)
-	return e, nil
+	if err != nil {
+		return none, err
+	}
+	return slot.Answer, nil
 }
 
-// Candidate starts the candidate that the exchange leads to. Its Outcome is set if
-// there is no whole reply to read a patch from.
-func (e Exchange) Candidate() Candidate {
-	c := Candidate{Exchange: e.Key, PromptTokens: e.PromptTokens, ReplyTokens: e.ReplyTokens, Seconds: e.Seconds}
-	if e.Note != "" {
-		c.Notes = []string{e.Note}
+// readBack returns v as it would be read from Memory. JSON changes text that is not UTF-8.
+func readBack[T any](v any) (back T, err error) {
+	data, err := json.Marshal(v)
+	if err == nil {
+		err = json.Unmarshal(data, &back)
 	}
-	switch {
-	case e.TooLong != "":
-		c.Outcome, c.Detail = PromptTooLong, e.TooLong+"; raise --num-ctx, or use a model with a longer window"
-	case e.CutOff != "":
-		c.Outcome, c.Detail = CutOff, e.CutOff
-	}
-	return c
+	return back, err
+}
+
+// digest is the same for a question and for what is read back from its stored form.
+func digest(question any) (string, error) {
+	plain, err := readBack[any](question)
+	return store.Key(plain), err
 }

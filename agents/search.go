@@ -1,16 +1,10 @@
 package agents
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
-
-	"drydock/sandbox/judge"
 )
 
 // ErrExhausted is returned by Plan.Propose when it has nothing more to offer.
@@ -32,12 +26,17 @@ type Plan struct {
 	// Propose makes a candidate: one with a Diff to be judged, or one with an Outcome.
 	// It is called for attempts 1, 2, 3 and so on, one call at a time.
 	Propose func(ctx context.Context, attempt int) (Candidate, error)
+	// Key, if set, gives a diff's key without comments and layout, or "" if it has none.
+	// A draft with the key of one that failed, in any stage, is Repeated and not judged.
+	// It is called after Propose, one call at a time.
+	Key func(diff string) string
 }
 
 // Search judges a plan's candidates, several at once and while more are proposed.
 // The Result is the one that taking them strictly in turn would give: it ends at the
 // lowest-numbered plausible attempt (unless Settings.AllPatches) or before the
 // lowest-numbered error, and whatever ran ahead of that is cancelled and left out.
+// It also ends, with no error, before the first attempt that finds the budget spent.
 func Search(ctx context.Context, s Setup, p Plan) (Result, error) {
 	jobs := max(s.Settings.Jobs, 1)
 	// Some lead keeps every job busy while the oldest candidate is slow.
@@ -45,12 +44,12 @@ func Search(ctx context.Context, s Setup, p Plan) (Result, error) {
 	if p.Costly && !s.Settings.AllPatches {
 		lead = min(jobs, costlyLead)
 	}
+	s.ledger = s.account()
 	work, cancel := context.WithCancel(ctx)
-	r := &search{Setup: s, plan: p, jobs: jobs, lead: lead, last: p.Attempts, events: make(chan func())}
-	for len(r.result.Candidates) < r.last && r.err == nil {
+	r := &search{Setup: s, plan: p, jobs: jobs, lead: lead, last: p.Attempts, events: make(chan func()), proposed: map[string]bool{}}
+	for r.collect(); r.unfinished(); r.collect() {
 		r.dispatch(work)
 		(<-r.events)()
-		r.collect()
 	}
 	cancel()
 	go func() {
@@ -59,7 +58,10 @@ func Search(ctx context.Context, s Setup, p Plan) (Result, error) {
 	}()
 	for range r.events {
 	}
-	r.result.sumUp()
+	for _, a := range r.open {
+		r.ledger.settle(&a.page, false)
+	}
+	r.result.Add()
 	if r.err != nil && ctx.Err() != nil {
 		return r.result, ctx.Err()
 	}
@@ -82,6 +84,8 @@ type search struct {
 	proposing bool
 	judging   int
 	warmed    bool
+	// proposed holds the keys of the drafts so far.
+	proposed map[string]bool
 
 	result Result
 	err    error
@@ -93,9 +97,15 @@ type attempt struct {
 	cancel context.CancelFunc
 	// waiting is set while the attempt waits for a job to judge it.
 	waiting *verdictSlot
-	done    bool
-	err     error
+	// held is set in its place while an earlier draft with the same key may yet fail.
+	held *verdictSlot
+	key  string
+	page page
+	done bool
+	err  error
 }
+
+func (r *search) unfinished() bool { return len(r.result.Candidates) < r.last && r.err == nil }
 
 // dispatch starts all the work that there is room for.
 func (r *search) dispatch(ctx context.Context) {
@@ -105,9 +115,12 @@ func (r *search) dispatch(ctx context.Context) {
 		}
 	}
 	next := len(r.result.Candidates) + len(r.open) + 1
-	if !r.proposing && next <= r.last && len(r.open) <= r.lead {
+	// What is spent only grows, so an attempt that this leaves unmade would be left out.
+	_, all := r.ledger.spent()
+	if !r.proposing && next <= r.last && len(r.open) <= r.lead && all.reached(r.ledger.caps) == "" {
 		a := &attempt{Candidate: Candidate{Stage: r.plan.Stage, Attempt: next}}
-		a.ctx, a.cancel = context.WithCancel(ctx)
+		a.ctx, a.cancel = context.WithCancel(context.WithValue(ctx, pageKey{}, &a.page))
+		r.ledger.enter(&a.page, usage{patches: 1})
 		r.open = append(r.open, a)
 		r.startProposing(a)
 	}
@@ -124,21 +137,36 @@ func (r *search) startProposing(a *attempt) {
 	}
 	r.workers.Go(func() {
 		c, slot, err := r.propose(a.ctx, n)
+		key := ""
+		if slot != nil && r.plan.Key != nil {
+			key = r.plan.Key(c.Diff)
+		}
 		r.events <- func() {
 			r.proposing = false
+			_, seen := r.ledger.draft(key)
+			seen, r.proposed[key], a.key = key != "" && (seen || r.proposed[key]), true, key
 			switch {
 			case errors.Is(err, ErrExhausted):
 				r.endAt(n - 1)
 			case err != nil:
 				r.finish(a, nil, err)
-			case slot != nil && !slot.found:
-				a.Candidate, a.waiting = c, slot
+			case seen:
+				a.Candidate, a.held = c, slot
 			default:
 				a.Candidate = c
-				r.finish(a, slot, nil)
+				r.submit(a, slot)
 			}
 		}
 	})
+}
+
+// submit has an attempt wait for its verdict, unless that is known or not wanted.
+func (r *search) submit(a *attempt, slot *verdictSlot) {
+	if slot != nil && !slot.found {
+		a.waiting = slot
+	} else {
+		r.finish(a, slot, nil)
+	}
 }
 
 // propose makes a candidate and, if it is to be judged, looks up its verdict.
@@ -148,14 +176,10 @@ func (r *search) propose(ctx context.Context, n int) (Candidate, *verdictSlot, e
 	}
 	c, err := r.plan.Propose(ctx, n)
 	c.Stage, c.Attempt = r.plan.Stage, n
-	if err != nil || c.Outcome != "" {
+	if err != nil {
 		return c, nil, err
 	}
-	if r.Judge == nil {
-		c.Outcome, c.Detail = NotJudged, "the bug's tests are not at hand"
-		return c, nil, nil
-	}
-	slot, err := recallVerdict(r.Memory, c)
+	slot, err := r.slotFor(&c)
 	return c, slot, err
 }
 
@@ -180,11 +204,10 @@ func (r *search) startJudging(a *attempt) {
 func (r *search) finish(a *attempt, slot *verdictSlot, err error) {
 	a.done, a.err = true, err
 	if err == nil && slot != nil {
-		v := slot.Answer
-		a.Verdict, a.Outcome, a.Detail = &v, string(v.Outcome), v.Detail
-		a.Seconds += v.Seconds
+		a.SetVerdict(slot.Answer)
+		r.ledger.enter(&a.page, usage{time: duration(slot.Answer.Seconds)})
 	}
-	if err != nil || a.plausible() && !r.Settings.AllPatches {
+	if err != nil || a.Plausible() && !r.Settings.AllPatches {
 		r.endAt(a.Attempt)
 	}
 }
@@ -199,11 +222,33 @@ func (r *search) endAt(n int) {
 	}
 }
 
-// collect moves finished attempts into the result, in order.
+// collect moves finished attempts into the result, in order. Only here is all the
+// earlier work known, so it is here that the budget and repeats are decided.
 func (r *search) collect() {
-	for len(r.open) > 0 && r.open[0].done && r.open[0].Attempt <= r.last {
+	for r.unfinished() {
+		if r.Spent() != nil {
+			r.endAt(len(r.result.Candidates))
+			return
+		}
+		if len(r.open) == 0 {
+			return
+		}
 		a := r.open[0]
+		if slot := a.held; slot != nil {
+			a.held = nil
+			if first, _ := r.ledger.draft(a.key); first.Plausible() {
+				r.submit(a, slot)
+			} else {
+				a.done, a.Outcome, a.SameAs = true, Repeated, first.Name()
+				a.Detail = fmt.Sprintf("the same as %s (%s) but for comments and layout", first.Name(), first.Outcome)
+			}
+		}
+		if !a.done {
+			return
+		}
 		a.cancel()
+		r.ledger.settle(&a.page, true)
+		r.ledger.noteDraft(a.key, a.Candidate)
 		if a.err != nil {
 			r.err = fmt.Errorf("%s attempt %d: %w", a.Stage, a.Attempt, a.err)
 			return
@@ -218,7 +263,11 @@ func (r *search) collect() {
 func (r *search) warm(n int) {
 	if r.Judge != nil && !r.warmed {
 		r.warmed = true
-		r.Judge.Expect(r.plan.Attempts - n + 1)
+		coming := r.plan.Attempts - n + 1
+		if left := r.Left().Patches; left >= 0 {
+			coming = min(coming, left)
+		}
+		r.Judge.Expect(coming)
 	}
 }
 
@@ -227,35 +276,12 @@ func (r *search) resuming() bool {
 	if r.Memory == nil {
 		return false
 	}
-	found, err := r.Memory.Load(memoryKey("exchange", r.plan.Stage, 1), &struct{}{})
+	found, err := r.Memory.Load(r.key("exchange", r.plan.Stage, 1), &struct{}{})
 	return err == nil && found
 }
 
 func (r *search) progress(format string, args ...any) {
 	if r.Progress != nil {
 		r.Progress(fmt.Sprintf(format, args...))
-	}
-}
-
-func (c Candidate) plausible() bool { return c.Outcome == string(judge.Plausible) }
-
-// sumUp derives the rest of the result from its candidates.
-func (r *Result) sumUp() {
-	counts := map[string]int{}
-	for _, c := range r.Candidates {
-		counts[c.Outcome]++
-		r.PromptTokens += c.PromptTokens
-		r.ReplyTokens += c.ReplyTokens
-		if c.plausible() && !r.Repaired {
-			r.Repaired, r.Patch = true, c.Diff
-		}
-	}
-	var parts []string
-	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
-	}
-	r.Detail = cmp.Or(strings.Join(parts, ", "), "no candidates")
-	if counts[NotJudged] > 0 {
-		r.Detail += "; no patch was judged, because the bug's tests are not at hand"
 	}
 }

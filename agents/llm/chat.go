@@ -1,7 +1,9 @@
 package llm
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,16 +26,26 @@ const keepAlive = time.Hour
 var (
 	errUnfinished = errors.New("the reply ended without being marked done")
 	errTooLarge   = errors.New("the reply is too large")
+	errTimeUp     = errors.New("the bug's time ran out during the reply")
 )
 
-// Chat returns one sample. It waits for its turn at the server, and tries again
-// after a busy answer or a dropped reply. ErrPromptTooLong is a fact about the
-// request; every other error is a fault of the server or of the settings.
-func (m *Ollama) Chat(ctx context.Context, req Request) (Reply, error) {
-	if len(req.Messages) == 0 {
-		return Reply{}, errors.New("a chat request needs at least one message")
+// limit bounds one try by the limit for requests, or by the time left if that is less.
+func limit(ctx context.Context, timeout, left time.Duration) (context.Context, context.CancelFunc) {
+	if left > 0 && left < timeout {
+		return context.WithTimeoutCause(ctx, left, errTimeUp)
 	}
-	size := estimate(req.Messages)
+	return context.WithTimeoutCause(ctx, timeout, ErrTimeout)
+}
+
+func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
+	if err := req.Check(); err != nil {
+		return Reply{}, err
+	}
+	body, err := m.request(req)
+	if err != nil {
+		return Reply{}, err
+	}
+	size := estimate(req, m.info.Tools)
 	if err := m.checkRoom(size, req.Reserve); err != nil {
 		return Reply{}, err
 	}
@@ -44,14 +56,14 @@ func (m *Ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 		return Reply{}, ctx.Err()
 	}
 	var reply Reply
-	err := retry(ctx, m.opts.Backoff, transient, func() (err error) {
-		if reply, err = m.try(ctx, req); err != nil && ctx.Err() == nil {
+	err = retry(ctx, m.opts.Backoff, transient, func() (err error) {
+		if reply, err = m.try(ctx, req, body); err != nil && ctx.Err() == nil {
 			m.opts.Log.Debug("model request failed", "model", m.info.Name, "error", describe(err))
 		}
 		return err
 	})
 	if err != nil {
-		return Reply{}, m.explain(ctx, err)
+		return Reply{}, m.server.explain(ctx, m.info.Name, m.opts.Timeout, err)
 	}
 	if m.wasCut(size, reply.PromptTokens) {
 		return Reply{}, fmt.Errorf("%w of %d tokens: the server read only %d of about %d",
@@ -60,14 +72,14 @@ func (m *Ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 	return reply, nil
 }
 
-func (m *Ollama) try(ctx context.Context, req Request) (Reply, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, m.opts.Timeout, ErrTimeout)
+func (m *ollama) try(ctx context.Context, req Request, body *api.ChatRequest) (Reply, error) {
+	ctx, cancel := limit(ctx, m.opts.Timeout, req.TimeLeft)
 	defer cancel()
 	start := time.Now()
 	var s stream
-	err := m.server.client.Chat(ctx, m.request(req), s.add)
+	err := m.server.client.Chat(ctx, body, s.add)
 	reply := Reply{
-		Text: s.text.String(), Thinking: s.thinking.String(),
+		Text: s.text.String(), Thinking: s.thinking.String(), ToolCalls: s.calls,
 		PromptTokens: s.last.PromptEvalCount, ReplyTokens: s.last.EvalCount,
 		Seconds: time.Since(start).Seconds(), LoadSeconds: s.last.LoadDuration.Seconds(),
 	}
@@ -81,6 +93,8 @@ func (m *Ollama) try(ctx context.Context, req Request) (Reply, error) {
 	case s.last.Done:
 	case errors.Is(err, errTooLarge):
 		reply.CutOff, reply.ReplyTokens = fmt.Sprintf("the reply is larger than %d bytes", MaxReplyBytes), s.chunks
+	case errors.Is(context.Cause(ctx), errTimeUp):
+		reply.CutOff, reply.PromptTokens, reply.ReplyTokens = errTimeUp.Error(), estimate(req, m.info.Tools), s.chunks
 	case ctx.Err() != nil:
 		return Reply{}, context.Cause(ctx)
 	case err == nil && s.repeats >= loopTokens, err != nil && strings.Contains(err.Error(), "token repeat limit"):
@@ -96,21 +110,41 @@ func (m *Ollama) try(ctx context.Context, req Request) (Reply, error) {
 	return reply, nil
 }
 
-func (m *Ollama) request(req Request) *api.ChatRequest {
+func (m *ollama) request(req Request) (*api.ChatRequest, error) {
 	r := &api.ChatRequest{
-		Model: m.info.Name, Options: maps.Clone(m.info.Options),
+		Model: m.info.Name, Options: maps.Clone(m.info.Options), Format: req.Format,
 		Stream: new(true), Truncate: new(false), Shift: new(false),
 		Think: &api.ThinkValue{Value: m.info.Think}, KeepAlive: &api.Duration{Duration: keepAlive},
 	}
 	r.Options["seed"] = req.Seed & math.MaxInt32
-	for _, msg := range req.Messages {
-		r.Messages = append(r.Messages, api.Message{Role: msg.Role, Content: msg.Content})
+	r.Options["num_predict"] = min(cmp.Or(req.MaxTokens, m.info.MaxTokens), m.info.MaxTokens)
+	if req.Temperature != nil {
+		r.Options["temperature"] = *req.Temperature
 	}
-	return r
+	for _, msg := range req.Messages {
+		sent := api.Message{Role: msg.Role, Content: msg.Content, ToolName: msg.ToolName, ToolCallID: msg.ToolCallID}
+		for i, call := range msg.ToolCalls {
+			function := api.ToolCallFunction{Index: i, Name: call.Name, Arguments: api.NewToolCallFunctionArguments()}
+			_ = json.Unmarshal([]byte(call.Arguments), &function.Arguments) // What is no object goes back as no arguments.
+			sent.ToolCalls = append(sent.ToolCalls, api.ToolCall{ID: call.ID, Function: function})
+		}
+		r.Messages = append(r.Messages, sent)
+	}
+	if !m.info.Tools {
+		return r, nil
+	}
+	for _, tool := range req.Tools {
+		function := api.ToolFunction{Name: tool.Name, Description: tool.Description}
+		if err := json.Unmarshal(tool.schema(), &function.Parameters); err != nil {
+			return nil, fmt.Errorf("%w: the parameters of the tool %s are no schema that Ollama reads: %w", ErrBadRequest, tool.Name, err)
+		}
+		r.Tools = append(r.Tools, api.Tool{Type: "function", Function: function})
+	}
+	return r, nil
 }
 
 // explain adds the next step to the error of the last try.
-func (m *Ollama) explain(ctx context.Context, err error) error {
+func (s *server) explain(ctx context.Context, name string, timeout time.Duration, err error) error {
 	op, _ := errors.AsType[*net.OpError](err)
 	switch code := status(err); {
 	case ctx.Err() != nil:
@@ -118,22 +152,23 @@ func (m *Ollama) explain(ctx context.Context, err error) error {
 	case errors.Is(err, ErrPromptTooLong):
 		return err
 	case errors.Is(err, ErrTimeout):
-		return fmt.Errorf("%w (%s, %s a request): raise the time limit for requests, or use a smaller model", err, m.info.Name, m.opts.Timeout)
+		return fmt.Errorf("%w (%s, %s a request): raise the time limit for requests, or use a smaller model", err, name, timeout)
 	case op != nil && op.Op == "dial":
-		return m.server.absent(err)
+		return s.absent(err)
 	case code == http.StatusNotFound:
-		return fmt.Errorf("%w at %s any more: run `ollama pull %s`", ErrNoModel, m.info.Server, m.info.Name)
+		return fmt.Errorf("%w at %s any more: run `ollama pull %s`", ErrNoModel, s.Address, name)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return fmt.Errorf("%s refused model %s (%s): check OLLAMA_HOST, or run `ollama signin`", m.info.Server, m.info.Name, describe(err))
+		return fmt.Errorf("%s refused model %s (%s): check OLLAMA_HOST, or run `ollama signin`", s.Address, name, describe(err))
 	case transient(err):
-		return fmt.Errorf("model %s at %s failed %d times (%s): see the server's log", m.info.Name, m.info.Server, tries, describe(err))
+		return fmt.Errorf("model %s at %s failed %d times (%s): see the server's log", name, s.Address, tries, describe(err))
 	}
-	return fmt.Errorf("model %s at %s refused the request (%s): see the server's log", m.info.Name, m.info.Server, describe(err))
+	return fmt.Errorf("model %s at %s refused the request (%s): see the server's log", name, s.Address, describe(err))
 }
 
 // stream collects the chunks of one reply.
 type stream struct {
 	text, thinking strings.Builder
+	calls          []ToolCall
 	last           api.ChatResponse
 	chunks         int
 	// token is the latest token without its blanks, and repeats its run so far.
@@ -148,6 +183,9 @@ func (s *stream) add(r api.ChatResponse) error {
 	}
 	s.text.WriteString(r.Message.Content)
 	s.thinking.WriteString(r.Message.Thinking)
+	for _, call := range r.Message.ToolCalls {
+		s.calls = append(s.calls, ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments.String()})
+	}
 	s.last = r
 	s.chunks++
 	if token := strings.TrimSpace(piece); token != s.token {

@@ -5,6 +5,8 @@ package llm
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,9 +14,10 @@ import (
 	"time"
 )
 
-// The defaults. Options applies all but DefaultModel and DefaultTemperature itself.
+// The defaults. Options applies all but the models and DefaultTemperature itself.
 const (
 	DefaultModel       = "qwen3-coder:30b"
+	DefaultEmbedModel  = "nomic-embed-text"
 	DefaultTemperature = 0.8
 	DefaultNumCtx      = 16384
 	DefaultMaxTokens   = 4096
@@ -29,6 +32,7 @@ var (
 	ErrNoServer      = errors.New("no Ollama server answers")
 	ErrNoModel       = errors.New("the model is not on the server")
 	ErrPromptTooLong = errors.New("the prompt does not fit the model's window")
+	ErrBadRequest    = errors.New("the request is not well formed")
 	ErrTimeout       = errors.New("the model did not finish in time")
 )
 
@@ -37,13 +41,49 @@ const (
 	System    = "system"
 	User      = "user"
 	Assistant = "assistant"
+	// ToolResult is the role of the answer to a ToolCall.
+	ToolResult = "tool"
 )
+
+// Model is a chat model on some server. It is safe for concurrent use.
+type Model interface {
+	// Chat returns one sample. It waits for its turn at the server, and tries again
+	// after a busy answer or a dropped reply. ErrPromptTooLong is a fact about the
+	// request; every other error is a fault of the server or of the settings.
+	Chat(ctx context.Context, req Request) (Reply, error)
+	// Info describes the model and the settings that every request carries.
+	Info() Info
+}
 
 // Message is one turn of a conversation.
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+	// ToolCalls are those that an Assistant turn made.
+	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+	// ToolCallID and ToolName say which call a ToolResult turn answers.
+	ToolCallID string `json:"tool_call_id,omitempty"`
+	ToolName   string `json:"tool_name,omitempty"`
 }
+
+// Tool is a function that the model may call.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is the JSON schema of an object.
+	Parameters json.RawMessage `json:"parameters,omitempty"`
+}
+
+// ToolCall is a call that the model made. Its name need not be that of a Tool.
+type ToolCall struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name"`
+	// Arguments is meant to be a JSON object, but some servers pass on whatever the model wrote.
+	Arguments string `json:"arguments"`
+}
+
+// AnyJSON is the Format of a reply that is a JSON object of any shape.
+var AnyJSON = json.RawMessage(`"json"`)
 
 // Request asks for one sample.
 type Request struct {
@@ -54,12 +94,26 @@ type Request struct {
 	// size leaves less, the request is refused unsent with ErrPromptTooLong. With 0,
 	// the server's own count decides.
 	Reserve int `json:"reserve,omitempty"`
+	// Temperature, if set, takes the place of the one in Options.
+	Temperature *float64 `json:"temperature,omitempty"`
+	// MaxTokens, if set, limits the reply further than Options do.
+	MaxTokens int `json:"max_tokens,omitempty"`
+	// Tools are left out where Info.Tools is false. A model that has them may still
+	// write its calls as text.
+	Tools []Tool `json:"tools,omitempty"`
+	// Format is AnyJSON or a JSON schema. Not every server enforces it, so the prompt
+	// must describe it too, and the reply must be checked.
+	Format json.RawMessage `json:"format,omitempty"`
+	// TimeLeft, if set, cuts the reply off once the server has worked on it for so long.
+	TimeLeft time.Duration `json:"-"`
 }
 
 // Reply is one sample. Its text is untrusted.
 type Reply struct {
 	Text     string `json:"text"`
 	Thinking string `json:"thinking,omitempty"`
+	// ToolCalls holds only the calls that the server recognised.
+	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
 	// CutOff says why the reply ended before the model had finished, if it did.
 	CutOff       string `json:"cut_off,omitempty"`
 	PromptTokens int    `json:"prompt_tokens"`
@@ -68,6 +122,15 @@ type Reply struct {
 	// LoadSeconds is the part of it that the server spent loading the model.
 	Seconds     float64 `json:"seconds"`
 	LoadSeconds float64 `json:"load_seconds,omitempty"`
+	// ServedBy names the provider and the model that answered, where the server tells.
+	ServedBy string `json:"served_by,omitempty"`
+	// Notes say which parts of the request were not applied.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Message is the reply as a turn of the conversation.
+func (r Reply) Message() Message {
+	return Message{Role: Assistant, Content: r.Text, ToolCalls: r.ToolCalls}
 }
 
 // Options are fixed for a model's life: changing the window would reload it.
@@ -111,8 +174,14 @@ type Info struct {
 	Digest        string `json:"digest"`
 	Server        string `json:"server"`
 	ServerVersion string `json:"server_version"`
-	// Window is the context length in use, in tokens.
-	Window int `json:"window"`
+	// Window is the context length in use and MaxTokens the longest reply, in tokens.
+	Window    int `json:"window"`
+	MaxTokens int `json:"max_tokens"`
+	// Tools is set if the server takes Request.Tools for this model.
+	Tools bool `json:"tools"`
+	// FixedTemperature is set if the model takes no temperature, so that samples which
+	// are to differ need different prompts.
+	FixedTemperature bool `json:"fixed_temperature,omitempty"`
 	// Options are those of every request, but for the seed.
 	Options map[string]any `json:"options"`
 	// Think is what is sent as "think": false, true or a level.

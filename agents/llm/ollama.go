@@ -17,8 +17,8 @@ import (
 	"github.com/ollama/ollama/types/model"
 )
 
-// Ollama is one model on an Ollama server. It is safe for concurrent use.
-type Ollama struct {
+// ollama is one model on an Ollama server.
+type ollama struct {
 	server *server
 	queue  chan struct{}
 	opts   Options
@@ -29,20 +29,34 @@ type Ollama struct {
 
 // Open checks that the server answers and that it has a chat model of that name.
 // It loads nothing. The error may be ErrNoServer or ErrNoModel.
-func Open(ctx context.Context, name string, opts Options) (*Ollama, error) {
-	if err := checkName(name); err != nil {
-		return nil, err
-	}
+func Open(ctx context.Context, name string, opts Options) (Model, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	s, err := newServer(opts.Host, opts.Backoff)
+	s, show, err := findModel(ctx, name, opts)
 	if err != nil {
 		return nil, err
 	}
+	if len(show.Capabilities) > 0 && !slices.Contains(show.Capabilities, model.CapabilityCompletion) {
+		return nil, fmt.Errorf("model %q cannot write text: choose a chat model, such as %s", name, DefaultModel)
+	}
+	m := &ollama{server: s, queue: queueFor(s.Address, opts.Parallel), opts: opts, refuses: atLeast(s.Version, 0, 12, 6)}
+	m.info = m.settle(name, show)
+	return m, nil
+}
+
+// findModel returns the Ollama server and what it says of the model.
+func findModel(ctx context.Context, name string, opts Options) (*server, *api.ShowResponse, error) {
+	if err := checkName(name); err != nil {
+		return nil, nil, err
+	}
+	s, err := newServer(opts.Host, opts.Backoff)
+	if err != nil {
+		return nil, nil, err
+	}
 	if err := s.look(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var show *api.ShowResponse
 	err = s.lookup(ctx, func(ctx context.Context) (err error) {
@@ -51,39 +65,35 @@ func Open(ctx context.Context, name string, opts Options) (*Ollama, error) {
 	})
 	switch {
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return nil, nil, ctx.Err()
 	case status(err) == http.StatusNotFound:
-		return nil, s.missing(name)
+		return nil, nil, s.missing(name)
 	case err != nil:
-		return nil, fmt.Errorf("ask %s about model %q: %s; `ollama list` shows its models", s.Address, name, describe(err))
-	case len(show.Capabilities) > 0 && !slices.Contains(show.Capabilities, model.CapabilityCompletion):
-		return nil, fmt.Errorf("model %q cannot write text: choose a chat model, such as %s", name, DefaultModel)
+		return nil, nil, fmt.Errorf("ask %s about model %q: %s; `ollama list` shows its models", s.Address, name, describe(err))
 	}
-	m := &Ollama{server: s, queue: queueFor(s.Address, opts.Parallel), opts: opts, refuses: atLeast(s.Version, 0, 12, 6)}
-	m.info = m.settle(name, show)
-	return m, nil
+	return s, show, nil
 }
 
-// Info describes the model and the settings that every request carries.
-func (m *Ollama) Info() Info {
+func (m *ollama) Info() Info {
 	info := m.info
 	info.Options, info.Notes = maps.Clone(info.Options), slices.Clone(info.Notes)
 	return info
 }
 
 // settle fits the options to what the model and the server can do.
-func (m *Ollama) settle(name string, show *api.ShowResponse) Info {
+func (m *ollama) settle(name string, show *api.ShowResponse) Info {
 	info := Info{
 		Name: name, Digest: m.server.digests[strings.ToLower(tagged(name))],
 		Server: m.server.Address, ServerVersion: m.server.Version, Window: m.opts.NumCtx, Think: false,
 	}
 	note := func(format string, args ...any) { info.Notes = append(info.Notes, fmt.Sprintf(format, args...)) }
 
-	family, _ := show.ModelInfo["general.architecture"].(string)
-	if trained, _ := show.ModelInfo[family+".context_length"].(float64); trained >= 1 && trained < float64(info.Window) {
-		note("the window is %d tokens, the model's own length, and not %d", int(trained), info.Window)
-		info.Window = int(trained)
+	family, trained := architecture(show)
+	if trained >= 1 && trained < info.Window {
+		note("the window is %d tokens, the model's own length, and not %d", trained, info.Window)
+		info.Window = trained
 	}
+	info.MaxTokens, info.Tools = min(m.opts.MaxTokens, info.Window), slices.Contains(show.Capabilities, model.CapabilityTools)
 	if !m.refuses {
 		note("Ollama %s may cut long prompts without notice, so their size is estimated: 0.12.6 and later count exactly", info.ServerVersion)
 	}
@@ -102,11 +112,18 @@ func (m *Ollama) settle(name string, show *api.ShowResponse) Info {
 	}
 	// An option left out would come from the model's file or the server's release.
 	info.Options = map[string]any{
-		"num_ctx": info.Window, "num_predict": min(m.opts.MaxTokens, info.Window),
+		"num_ctx": info.Window, "num_predict": info.MaxTokens,
 		"temperature": m.opts.Temperature, "top_k": 40, "top_p": 0.9, "min_p": 0.0, "typical_p": 1.0,
 		"repeat_penalty": 1.0, "repeat_last_n": 64, "presence_penalty": 0.0, "frequency_penalty": 0.0,
 	}
 	return info
+}
+
+// architecture returns a model's family, and the window that it was trained on or 0.
+func architecture(show *api.ShowResponse) (family string, window int) {
+	family, _ = show.ModelInfo["general.architecture"].(string)
+	trained, _ := show.ModelInfo[family+".context_length"].(float64)
+	return family, int(min(trained, 1<<30))
 }
 
 func checkName(name string) error {

@@ -16,7 +16,7 @@ import (
 )
 
 // open starts a scripted server and opens its first model.
-func open(t *testing.T, c llmtest.Config, opts Options) (*Ollama, *llmtest.Server) {
+func open(t *testing.T, c llmtest.Config, opts Options) (Model, *llmtest.Server) {
 	t.Helper()
 	s := llmtest.Start(t, c)
 	name := llmtest.ModelName

@@ -28,17 +28,26 @@ func EstimateTokens(text string) int {
 	return n + n/10
 }
 
-func estimate(messages []Message) int {
+// estimate guesses the size of a request's prompt, with its tools if they are sent.
+func estimate(req Request, tools bool) int {
 	n := 0
-	for _, m := range messages {
+	for _, m := range req.Messages {
 		n += messageTokens + EstimateTokens(m.Content)
+		for _, call := range m.ToolCalls {
+			n += messageTokens + EstimateTokens(call.Name+call.Arguments)
+		}
+	}
+	if tools {
+		for _, t := range req.Tools {
+			n += messageTokens + EstimateTokens(t.Name+" "+t.Description+string(t.Parameters))
+		}
 	}
 	return n
 }
 
 // checkRoom refuses a prompt by its estimated size. Without a reserve, it leaves
 // the close cases to a server that can be trusted to refuse them.
-func (m *Ollama) checkRoom(size, reserve int) error {
+func (m *ollama) checkRoom(size, reserve int) error {
 	window := m.info.Window
 	reserve = min(reserve, m.opts.MaxTokens)
 	switch {
@@ -53,7 +62,7 @@ func (m *Ollama) checkRoom(size, reserve int) error {
 // wasCut reports whether the server's count of a prompt's tokens shows that it cut
 // the prompt although told not to. Servers cut to the window or to half of it, or
 // drop whole messages.
-func (m *Ollama) wasCut(size, counted int) bool {
+func (m *ollama) wasCut(size, counted int) bool {
 	window := m.info.Window
 	if counted >= window {
 		return true

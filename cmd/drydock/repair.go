@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -10,27 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/agents"
-	"drydock/agents/llm"
-	"drydock/agents/mutate"
-	"drydock/agents/relrepair"
 	"drydock/internal/campaign"
 	"drydock/internal/config"
 	"drydock/internal/report"
 	"drydock/internal/runs"
 )
-
-var strategies = []agents.Strategy{relrepair.Base, mutate.Strategy}
-
-// noModel stands in the place of the model for a strategy that uses none.
-const noModel = "none"
-
-func strategyNames() []string {
-	var names []string
-	for _, s := range strategies {
-		names = append(names, s.Name)
-	}
-	return names
-}
 
 func (a *app) repairCommand() *cobra.Command {
 	var f runFlags
@@ -48,20 +31,8 @@ folder is never written to: a repair is printed, and kept in the run's folder.`,
 	}
 	f.register(cmd.Flags())
 	cmd.Flags().BoolVar(&a.check, "check", false, "exit 3 if some bug is not repaired")
-	return a.command(cmd, config.Paths|config.Filters|config.Engine|config.Build|config.Judging|config.Model|config.Repair,
+	return a.command(cmd, config.Paths|config.Filters|config.Engine|config.Build|config.Judging|config.Model|config.Repair|config.Analysis,
 		func(ctx context.Context, selectors []string) error { return a.repair(ctx, selectors, f) })
-}
-
-// strategyOf returns the strategy that s names, and the names of the models to run it with.
-func strategyOf(s *config.Settings) (agents.Strategy, []string, error) {
-	i := slices.Index(strategyNames(), strings.ToLower(s.Strategy))
-	switch {
-	case i < 0:
-		return agents.Strategy{}, nil, usagef("there is no strategy %q; choose %s", s.Strategy, strings.Join(strategyNames(), " or "))
-	case strategies[i].NeedsModel:
-		return strategies[i], s.Models, nil
-	}
-	return strategies[i], []string{noModel}, nil
 }
 
 func (a *app) repair(ctx context.Context, selectors []string, f runFlags) error {
@@ -95,7 +66,9 @@ func (a *app) repair(ctx context.Context, selectors []string, f runFlags) error 
 // plan checks the models on their server, and against those that a resumed run began with.
 func (a *app) plan(ctx context.Context, r *run) (campaign.Plan, []runs.Model, error) {
 	strategy, names, err := strategyOf(&r.Settings)
-	plan := campaign.Plan{Strategy: strategy, Settings: agents.Settings{Patches: r.Patches, AllPatches: r.AllPatches, Seed: int64(r.Seed)}}
+	plan := campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, Settings: agents.Settings{
+		Patches: r.Patches, Tokens: r.TokenBudget, Time: time.Duration(r.TimeBudget), AllPatches: r.AllPatches, Seed: int64(r.Seed),
+	}}
 	if err != nil {
 		return plan, nil, err
 	}
@@ -106,33 +79,11 @@ func (a *app) plan(ctx context.Context, r *run) (campaign.Plan, []runs.Model, er
 		if a.flags.Has("model") {
 			a.display.Note("note: the strategy %s uses no model, so --model is ignored", strategy.Name)
 		}
-		plan.Models = []agents.Model{nil}
+		plan.Models = []agents.Peer{{}}
 		return plan, []runs.Model{{Name: noModel}}, nil
 	}
-	var models []runs.Model
-	for i, name := range names {
-		model, err := llm.Open(ctx, name, llm.Options{
-			Temperature: r.Temperature, NumCtx: r.NumCtx, MaxTokens: r.MaxTokens, Think: r.Think,
-			Timeout: time.Duration(r.RequestTimeout), Host: r.OllamaHost, Log: r.log,
-		})
-		if err != nil {
-			return plan, nil, err
-		}
-		info := model.Info()
-		if r.resumed && info.Digest != r.Manifest.Models[i].Digest {
-			return plan, nil, usagef("the model %s is not the one that the run began with: its digest was %s and is now %s; restore it, or start a new run",
-				name, r.Manifest.Models[i].Digest, info.Digest)
-		}
-		for _, note := range info.Notes {
-			a.display.Note("note: %s: %s", name, note)
-		}
-		raw, err := json.Marshal(info)
-		if err != nil {
-			return plan, nil, err
-		}
-		plan.Models, models = append(plan.Models, model), append(models, runs.Model{Name: name, Digest: info.Digest, Info: raw})
-	}
-	return plan, models, nil
+	models, err := a.openModels(ctx, r, &plan, names)
+	return plan, models, err
 }
 
 // repairLine is a line of `repair --json`. Its Patch, a whole path or null, hides the result's.

@@ -209,7 +209,7 @@ func (w *world) repair(t *testing.T) (lines []string, err error) {
 	w.calls = nil
 	plan := Plan{Strategy: twice}
 	for _, m := range w.Run.Manifest.Models {
-		plan.Models = append(plan.Models, model{w, m.Name})
+		plan.Models = append(plan.Models, agents.Peer{Model: model{w, m.Name}})
 	}
 	err = w.Repair(t.Context(), plan, func(r Repaired) error {
 		lines = append(lines, fmt.Sprint(r.Model, " ", r.Bug, " ", r.Status, " ", r.Repaired))

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"drydock/internal/clean"
 	"drydock/internal/runs"
 	"drydock/internal/store"
+	"drydock/sandbox/judge"
 )
 
 // record gathers one bug's result for one model.
@@ -18,6 +20,8 @@ type record struct {
 	runs.Result
 	bug  *bench.Bug
 	slot runs.Slot
+	// pinned is set once the bug is prepared.
+	pinned pin
 }
 
 func (c *Campaign) newRecord(model runs.Model, bug *bench.Bug) *record {
@@ -25,6 +29,7 @@ func (c *Campaign) newRecord(model runs.Model, bug *bench.Bug) *record {
 		Version: runs.Version, Bug: bug.ID, Language: bug.Language, Model: model.Name, Strategy: c.Run.Manifest.Strategy,
 		Status: runs.Done, Facts: bug.Facts, Outcomes: map[string]int{}, Timing: map[string]float64{},
 	}}
+	r.Story.Report = bug.Report
 	if bug.Size != nil {
 		if size, err := bug.Size(); err == nil {
 			r.Size = size.Classes()
@@ -62,6 +67,7 @@ func (r *record) prepare(ctx context.Context, prepare func(context.Context, *ben
 	}
 	r.Image, r.Platform, r.Runtime, r.Untested = env.Image, env.Platform, env.Runtime, env.Untested
 	if env.Recipe != nil && env.Recipe.Fix != nil {
+		r.Story.Reference = string(env.Recipe.Fix)
 		if size, err := env.Recipe.Size(); err == nil {
 			r.Size = size.Classes()
 		}
@@ -74,33 +80,46 @@ func (r *record) prepare(ctx context.Context, prepare func(context.Context, *ben
 	if err := r.pin(env); err != nil {
 		return nil, r.fail(ctx, err)
 	}
-	return env, nil
+	if failures := r.pinned.Failures; len(failures) > 0 {
+		r.Story.Failures, err = json.Marshal(failures[:min(len(failures), storyFailures)])
+	}
+	return env, err
 }
 
-const pinKey = "environment"
+const (
+	pinKey = "environment"
+	// storyFailures is how many of the trigger tests' failures a result shows.
+	storyFailures = 10
+)
 
 // pin is what stored steps depend on.
 type pin struct {
 	Image string `json:"image"`
 	Tree  string `json:"tree"`
 	Tests string `json:"tests"`
+	// Report and Failures are what prompts quote. A test's output can differ from one
+	// admission to the next, so a run keeps to the first that it saw.
+	Report   string          `json:"report,omitempty"`
+	Failures []judge.Failure `json:"failures,omitempty"`
 }
 
 // pin keeps a resumed run from mixing steps that were taken on different code or tests.
 func (r *record) pin(env *images.Environment) error {
-	now, before := pin{Image: env.Image, Tree: env.Recipe.Tree.Digest()}, pin{}
+	now, before := pin{Image: env.Image, Tree: env.Recipe.Tree.Digest(), Report: r.bug.Report}, pin{}
 	if !env.Untested {
-		now.Tests = store.Key(env.Admission.Tests, env.Admission.Triggers)
+		now.Tests, now.Failures = store.Key(env.Admission.Tests, env.Admission.Triggers), env.Admission.Failures
 	}
 	found, err := r.slot.Load(pinKey, &before)
 	switch {
 	case err != nil:
 		return halt{err}
-	case found && before == now:
+	case found && before.Image == now.Image && before.Tree == now.Tree && before.Tests == now.Tests:
+		r.pinned = before
 		return nil
 	case found && r.slot.Steps() > 1:
 		return fmt.Errorf("the bug's code, image or admitted tests have changed since the run began; start a new run, or delete %s to do this bug afresh", r.slot.StepsDir())
 	}
+	r.pinned = now
 	return memory{r.slot}.Save(pinKey, now)
 }
 

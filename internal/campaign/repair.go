@@ -1,16 +1,14 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"encoding/json"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"drydock/agents"
-	"drydock/agents/llm"
 	"drydock/bench"
 	"drydock/images"
 	"drydock/internal/runs"
@@ -22,8 +20,13 @@ type Plan struct {
 	Strategy agents.Strategy
 	Settings agents.Settings
 	// Models are those of the run's manifest, in its order. A strategy without a
-	// model has one that is nil.
-	Models []agents.Model
+	// model has one that is empty.
+	Models []agents.Peer
+	// Others and Embedder are there if the strategy needs them.
+	Others   map[string]agents.Peer
+	Embedder agents.Embedder
+	// CacheDir holds indexes and analyses.
+	CacheDir string
 }
 
 // Repaired is one bug's result for one model. Its candidates can be read from Slot.
@@ -39,16 +42,9 @@ type Repaired struct {
 func (c *Campaign) Repair(ctx context.Context, plan Plan, emit func(Repaired) error) error {
 	total := len(plan.Models) * len(c.Bugs)
 	c.Progress.Expect(total, "bugs")
-	r := &repairer{Campaign: c, plan: plan, builds: map[*bench.Bug]*build{}}
+	r := &repairer{Campaign: c, plan: plan, turns: newTurns(plan, len(c.Bugs)), builds: map[*bench.Bug]*build{}}
 	for _, bug := range c.Bugs {
 		r.builds[bug] = &build{}
-	}
-	ready := make(chan struct{})
-	close(ready)
-	for _, model := range plan.Models {
-		t := &turn{model: model, begun: ready, ended: make(chan struct{})}
-		t.left.Store(int64(len(c.Bugs)))
-		r.turns, ready = append(r.turns, t), t.ended
 	}
 	out := newOrdered(emit)
 	// Two more than the judge runs: one bug with the model, and the next being built.
@@ -98,6 +94,8 @@ func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
 		rec.Result = *stored
 		return nil
 	}
+	caps := r.plan.Settings
+	rec.Budget = &runs.Budget{Patches: cmp.Or(caps.Patches, r.plan.Strategy.Patches), Tokens: caps.Tokens, Seconds: caps.Time.Seconds()}
 	env, err := rec.prepare(ctx, r.prepareOnce)
 	if err != nil {
 		return err
@@ -117,43 +115,43 @@ func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
 }
 
 func (r *repairer) attempt(ctx context.Context, rec *record, env *images.Environment, t *turn) (agents.Result, error) {
-	locations, fromFix, err := env.Recipe.Suspects()
+	setup, release, err := r.setup(r.plan, rec.bug, env)
 	if err != nil {
 		return agents.Result{}, err
 	}
+	defer release()
 	name := rec.Bug
 	if len(r.turns) > 1 {
 		name += " with " + rec.Model
 	}
 	defer r.Progress.End(name)
-	setup := agents.Setup{
-		Task: agents.Task{
-			Bug: rec.Bug, Language: rec.Language, Report: rec.bug.Report, Facts: rec.Facts,
-			Tree: env.Recipe.Tree, Locations: locations, FromFix: fromFix,
-		},
-		Memory: memory{rec.slot}, Settings: r.plan.Settings, Log: r.Log.With("bug", rec.Bug, "model", rec.Model),
-		Progress: func(step string) { r.Progress.Step(name, step) },
-	}
-	if t.model != nil {
-		setup.Model = t
-	}
-	if !env.Untested {
-		session := r.Open(env)
-		defer r.closeSession(rec.bug, session)
-		setup.Judge, setup.Task.Failures = session, env.Admission.Failures
-	}
-	return r.plan.Strategy.Repair(ctx, setup)
+	setup.Model, setup.Info, setup.Others = t.Model, t.Info, t.others
+	setup.Memory, setup.Log = memory{rec.slot}, setup.Log.With("model", rec.Model)
+	setup.Progress = func(step string) { r.Progress.Step(name, step) }
+	setup.Task.Report, setup.Task.Failures = rec.pinned.Report, rec.pinned.Failures
+	setup.Analyses = pinnedShelf{Memory: setup.Analyses, setup: setup}
+	return agents.Run(ctx, r.plan.Strategy, setup)
 }
 
 // keep stores a strategy's result: the diff first, as the result's file names it.
-func (r *record) keep(result agents.Result) error {
-	r.Repaired, r.Localization = result.Repaired, result.Localization
-	r.PromptTokens, r.ReplyTokens = result.PromptTokens, result.ReplyTokens
+func (r *record) keep(result agents.Result) (err error) {
+	r.Repaired, r.Localization, r.Stopped = result.Repaired, result.Localization, result.Stopped
+	r.PromptTokens, r.ReplyTokens, r.ModelSeconds = result.PromptTokens, result.ReplyTokens, result.ModelSeconds
+	r.RepairedStage, r.TokensToRepair = result.FirstRepair()
 	for _, l := range result.Locations {
 		r.Locations = append(r.Locations, runs.Location(l))
 	}
+	for _, t := range result.Stages {
+		r.Stages = append(r.Stages, runs.Stage(t))
+	}
 	for _, c := range result.Candidates {
 		r.Outcomes[c.Outcome]++
+	}
+	r.Story.Analysis = result.Analysis
+	if len(result.Steps) > 0 {
+		if r.Story.Steps, err = json.Marshal(result.Steps); err != nil {
+			return err
+		}
 	}
 	if result.Repaired {
 		r.Patch = filepath.Base(r.slot.PatchPath())
@@ -168,39 +166,4 @@ func (r *record) keep(result agents.Result) error {
 			}
 		}
 	})
-}
-
-// maxFaults is how many requests in a row may fail, each after its own retries,
-// before the server counts as dead.
-const maxFaults = 3
-
-// turn is one model's share of a campaign.
-type turn struct {
-	model        agents.Model
-	begun, ended chan struct{}
-	left, faults atomic.Int64
-}
-
-// leave says that one more bug is done with the model.
-func (t *turn) leave() {
-	if t.left.Add(-1) == 0 {
-		close(t.ended)
-	}
-}
-
-func (t *turn) Chat(ctx context.Context, req llm.Request) (llm.Reply, error) {
-	select {
-	case <-t.begun:
-	case <-ctx.Done():
-		return llm.Reply{}, ctx.Err()
-	}
-	reply, err := t.model.Chat(ctx, req)
-	switch {
-	case err == nil:
-		t.faults.Store(0)
-	case ctx.Err() != nil || errors.Is(err, llm.ErrPromptTooLong):
-	case t.faults.Add(1) >= maxFaults:
-		err = halt{fmt.Errorf("%d requests in a row have failed: %w", maxFaults, err)}
-	}
-	return reply, err
 }

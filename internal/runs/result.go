@@ -26,8 +26,8 @@ const (
 	Failed      Status = "error"
 )
 
-// Result is <model>/<bug>.json, but for its last key, "candidates", which can be
-// too large to hold.
+// Result is <model>/<bug>.json, but for the key "candidates", which can be too large
+// to hold. The keys of Story follow that one.
 type Result struct {
 	Version  int    `json:"version"`
 	Bug      string `json:"bug"`
@@ -43,6 +43,13 @@ type Result struct {
 	// Repaired is set if a candidate was plausible. Patch is the repair's file, beside this one.
 	Repaired bool   `json:"repaired"`
 	Patch    string `json:"patch,omitempty"`
+	// RepairedStage is that of the first plausible candidate, and TokensToRepair what had
+	// been spent when it came.
+	RepairedStage  string `json:"repaired_stage,omitempty"`
+	TokensToRepair int    `json:"tokens_to_repair,omitempty"`
+	// MatchesReference says whether some plausible candidate has the syntax tree of the
+	// reference fix. It is missing unless there are both.
+	MatchesReference *bool `json:"matches_reference,omitempty"`
 
 	Facts    map[string]string `json:"facts,omitempty"`
 	Size     []string          `json:"size,omitempty"`
@@ -58,9 +65,47 @@ type Result struct {
 	Outcomes     map[string]int `json:"outcomes"`
 	PromptTokens int            `json:"prompt_tokens"`
 	ReplyTokens  int            `json:"reply_tokens"`
+	// Stages are in the order in which they began.
+	Stages []Stage `json:"stages,omitempty"`
+	Budget *Budget `json:"budget,omitempty"`
+	// Stopped names the cap that ended the work, if one did: patches, tokens or time.
+	Stopped string `json:"stopped,omitempty"`
+	// ModelSeconds is the time that the model took over its replies.
+	ModelSeconds float64 `json:"model_seconds,omitempty"`
 	// Seconds is the sum of Timing, which splits the work by step.
 	Seconds float64            `json:"seconds"`
 	Timing  map[string]float64 `json:"timing"`
+
+	// Story is read only with the candidates.
+	Story Story `json:"-"`
+}
+
+// Stage adds up one stage of a strategy.
+type Stage struct {
+	Name         string `json:"name"`
+	Candidates   int    `json:"candidates"`
+	Plausible    int    `json:"plausible"`
+	PromptTokens int    `json:"prompt_tokens"`
+	ReplyTokens  int    `json:"reply_tokens"`
+}
+
+// Budget holds the caps on one bug, with the strategy's own default for patches. 0 is no cap.
+type Budget struct {
+	Patches int     `json:"patches"`
+	Tokens  int     `json:"tokens"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Story is what a reader needs beside the candidates. It is written when the work on
+// the bug has ended, so that no strategy finds the reference fix in the run's folder.
+type Story struct {
+	Report string `json:"report,omitempty"`
+	// Failures are the first few of the trigger tests on the buggy tree, as []judge.Failure.
+	Failures  json.RawMessage `json:"failures,omitempty"`
+	Reference string          `json:"reference,omitempty"`
+	// Analysis is the strategy's own, and Steps is an []agents.Step.
+	Analysis json.RawMessage `json:"analysis,omitempty"`
+	Steps    json.RawMessage `json:"steps,omitempty"`
 }
 
 // Location is a range of suspect lines.
@@ -128,6 +173,14 @@ func (s Slot) Write(r Result, candidates iter.Seq2[any, error]) error {
 	if err != nil {
 		return err
 	}
+	story, err := json.MarshalIndent(r.Story, "", "  ")
+	if err != nil {
+		return err
+	}
+	tail := "\n}"
+	if len(story) > len("{}") {
+		tail = "," + string(story[1:])
+	}
 	err = replace(s.ResultPath(), func(w *bufio.Writer) error {
 		// A bufio.Writer keeps its first error for Flush.
 		_, _ = fmt.Fprintf(w, "%s,\n  \"candidates\": [", bytes.TrimSuffix(head, []byte("\n}")))
@@ -143,7 +196,7 @@ func (s Slot) Write(r Result, candidates iter.Seq2[any, error]) error {
 			_, _ = fmt.Fprintf(w, "%s\n    %s", separator, data)
 			separator = ","
 		}
-		_, _ = w.WriteString("\n  ]\n}\n")
+		_, _ = w.WriteString("\n  ]" + tail + "\n")
 		return w.Flush()
 	})
 	if err != nil {
@@ -172,7 +225,7 @@ func replace(path string, fill func(*bufio.Writer) error) error {
 }
 
 // Read returns the stored result, or nil. With each set, it is called for every
-// candidate; otherwise they are not read at all.
+// candidate; otherwise neither they nor the story are read at all.
 func (s Slot) Read(each func(candidate json.RawMessage) error) (*Result, error) {
 	f, err := os.Open(s.ResultPath())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -206,6 +259,13 @@ func (s Slot) Read(each func(candidate json.RawMessage) error) (*Result, error) 
 	if _, err := d.Token(); err != nil {
 		return nil, damaged(f.Name(), io.ErrUnexpectedEOF)
 	}
+	tail, err := readKeys(d)
+	if err == nil {
+		err = json.Unmarshal(tail, &r.Story)
+	}
+	if err != nil {
+		return nil, damaged(f.Name(), err)
+	}
 	return r, nil
 }
 
@@ -214,6 +274,11 @@ func readHead(d *json.Decoder) ([]byte, error) {
 	if open, err := d.Token(); err != nil || open != json.Delim('{') {
 		return nil, errors.New("it is not a JSON object")
 	}
+	return readKeys(d)
+}
+
+// readKeys returns, as an object, the next keys up to "candidates" or the end.
+func readKeys(d *json.Decoder) ([]byte, error) {
 	head := map[string]json.RawMessage{}
 	for d.More() {
 		token, err := d.Token()
