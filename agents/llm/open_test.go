@@ -28,7 +28,7 @@ func open(t *testing.T, c llmtest.Config, opts Options) (Model, *llmtest.Server)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { queues.Delete(m.info.Server) }) // A later server may get the same port.
+	t.Cleanup(func() { queues.Delete(m.Info().Server) }) // A later server may get the same port.
 	return m, s
 }
 
