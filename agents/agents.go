@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"drydock/agents/llm"
+	"drydock/agents/prompt"
 	"drydock/bench"
 	"drydock/internal/tree"
 	"drydock/sandbox/judge"
@@ -39,6 +40,8 @@ type Task struct {
 	// were taken from the reference fix.
 	Locations []bench.Location
 	FromFix   bool
+	// Localization is set if Locations are a guess, and says how it was made.
+	Localization string
 	// Failures are the trigger tests' failures on the buggy tree, the chief ones first.
 	Failures []judge.Failure
 }
@@ -74,7 +77,8 @@ type Settings struct {
 	AllPatches bool
 	Seed       int64
 	// Jobs is how many candidates may be judged at once. It changes no result.
-	Jobs int
+	Jobs  int
+	Probe ProbeSettings
 }
 
 // Setup is all that a strategy works with. Only Task is always required.
@@ -88,8 +92,12 @@ type Setup struct {
 	// Embedder is behind Similar, which a strategy calls in its place.
 	Embedder Embedder
 	// Judge is nil if the bug's tests are not at hand: patches are then only counted.
-	Judge  Judge
-	Memory Memory
+	Judge Judge
+	// Probe is nil where Judge is, and in a replay.
+	Probe Probe
+	// Prompts are the user's own templates.
+	Prompts prompt.Overrides
+	Memory  Memory
 	// Analyses outlives the run, and is this bug's own. A key must stand for all that its
 	// value depends on. What a run first finds under a key, it finds ever after.
 	Analyses Memory
@@ -106,6 +114,8 @@ type Setup struct {
 	Progress func(string)
 
 	ledger *ledger
+	// lastPatch, if set, is where the patches of this Share end.
+	lastPatch int
 }
 
 // Embedder turns texts into vectors of length 1.

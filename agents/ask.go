@@ -68,7 +68,7 @@ func (s Setup) Ask(ctx context.Context, step string, attempt int, req llm.Reques
 func (s Setup) AskAll(ctx context.Context, questions []Question) ([]Exchange, error) {
 	l, p := s.account(), pageOf(ctx)
 	if p == nil {
-		if err := l.refuse(l.caps); err != nil {
+		if err := s.Spent(); err != nil {
 			return nil, err
 		}
 	}

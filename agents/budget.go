@@ -61,6 +61,8 @@ type ledger struct {
 	stopped string
 	// drafts gives the first candidate with each Plan.Key.
 	drafts map[string]Candidate
+	// made holds the functions of Once.
+	made sync.Map
 }
 
 // page is a part of the account.
@@ -145,7 +147,7 @@ func (l *ledger) refuse(caps usage) error {
 		return nil
 	}
 	if l.stopped == "" {
-		l.stopped = reached
+		l.stopped = l.kept.reached(l.caps) // The end of a Share is not the bug's.
 	}
 	return fmt.Errorf("%w: it has reached its cap on %s", ErrBudget, reached)
 }
@@ -167,7 +169,33 @@ func (l *ledger) noteDraft(key string, c Candidate) {
 
 // Spent returns ErrBudget if the bug has reached a cap, so that a strategy can spare
 // itself the work of preparing a request that would be refused.
-func (s Setup) Spent() error { return s.account().refuse(s.account().caps) }
+func (s Setup) Spent() error { return s.account().refuse(s.caps()) }
+
+// Share returns a Setup for one of several runs of a strategy on a bug. It has its own
+// Scope, and at most so many of the patches that are left (0: all of them).
+func (s Setup) Share(scope string, patches int) Setup {
+	s.Scope = scope
+	if patches > 0 {
+		kept, _ := s.account().spent()
+		s.Settings.Patches, s.lastPatch = patches, kept.patches+patches
+	}
+	return s
+}
+
+func (s Setup) caps() usage {
+	caps := s.account().caps
+	if s.lastPatch > 0 && (caps.patches == 0 || s.lastPatch < caps.patches) {
+		caps.patches = s.lastPatch
+	}
+	return caps
+}
+
+// Once returns what build gave the first time that the bug's work asked for this name.
+// It is for what is costly and the same throughout, such as an index.
+func Once[T any](s Setup, name string, build func() (T, error)) (T, error) {
+	once, _ := s.account().made.LoadOrStore(name, sync.OnceValues(build))
+	return once.(func() (T, error))()
+}
 
 // Left is what remains of a bug's budget. A field is negative where there is no cap.
 type Left struct {
@@ -177,9 +205,9 @@ type Left struct {
 
 // Left returns what the finished work has left of the budget.
 func (s Setup) Left() Left {
-	l := s.account()
-	kept, _ := l.spent()
-	return Left{left(l.caps.patches, kept.patches), left(l.caps.tokens, kept.tokens), left(l.caps.time, kept.time)}
+	caps := s.caps()
+	kept, _ := s.account().spent()
+	return Left{left(caps.patches, kept.patches), left(caps.tokens, kept.tokens), left(caps.time, kept.time)}
 }
 
 func left[N int | time.Duration](limit, used N) N {

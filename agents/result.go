@@ -160,7 +160,7 @@ func (r *Result) Add(candidates ...Candidate) {
 // Result. With an error, the Result holds what came before it.
 func Run(ctx context.Context, strategy Strategy, s Setup) (Result, error) {
 	s.ledger = newLedger(s.Settings)
-	r, err := strategy.Repair(ctx, s)
+	r, err := s.Located(ctx, strategy)
 	if errors.Is(err, ErrBudget) {
 		err = nil
 	}

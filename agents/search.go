@@ -117,7 +117,7 @@ func (r *search) dispatch(ctx context.Context) {
 	next := len(r.result.Candidates) + len(r.open) + 1
 	// What is spent only grows, so an attempt that this leaves unmade would be left out.
 	_, all := r.ledger.spent()
-	if !r.proposing && next <= r.last && len(r.open) <= r.lead && all.reached(r.ledger.caps) == "" {
+	if !r.proposing && next <= r.last && len(r.open) <= r.lead && all.reached(r.caps()) == "" {
 		a := &attempt{Candidate: Candidate{Stage: r.plan.Stage, Attempt: next}}
 		a.ctx, a.cancel = context.WithCancel(context.WithValue(ctx, pageKey{}, &a.page))
 		r.ledger.enter(&a.page, usage{patches: 1})

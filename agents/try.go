@@ -13,7 +13,7 @@ import (
 // on tokens only stops requests: a draft that was paid for is judged.
 func (s Setup) Try(ctx context.Context, c Candidate) (Candidate, error) {
 	l := s.account()
-	if err := l.refuse(usage{patches: l.caps.patches, time: l.caps.time}); err != nil {
+	if err := l.refuse(usage{patches: s.caps().patches, time: l.caps.time}); err != nil {
 		return c, err
 	}
 	slot, err := s.slotFor(&c)

@@ -60,14 +60,15 @@ func (a *app) repair(ctx context.Context, selectors []string, f runFlags) error 
 		return err
 	}
 	unmet := slices.ContainsFunc(summary.Models, func(t runs.Totals) bool { return t.Repaired < t.Selected })
-	return a.outcome(!summary.Complete || len(summary.Models[0].NotAdmitted) == len(r.bugs), unmet)
+	return a.outcome(!summary.Complete || len(h.Bugs) > 0 && len(summary.Models[0].NotAdmitted) == len(h.Bugs), unmet)
 }
 
 // plan checks the models on their server, and against those that a resumed run began with.
 func (a *app) plan(ctx context.Context, r *run) (campaign.Plan, []runs.Model, error) {
 	strategy, names, err := strategyOf(&r.Settings)
-	plan := campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, Settings: agents.Settings{
+	plan := campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, Prompts: r.Prompts, Settings: agents.Settings{
 		Patches: r.Patches, Tokens: r.TokenBudget, Time: time.Duration(r.TimeBudget), AllPatches: r.AllPatches, Seed: int64(r.Seed),
+		Probe: r.Probing(),
 	}}
 	if err != nil {
 		return plan, nil, err

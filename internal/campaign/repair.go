@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"drydock/agents"
+	"drydock/agents/prompt"
 	"drydock/bench"
 	"drydock/images"
 	"drydock/internal/runs"
@@ -27,6 +28,7 @@ type Plan struct {
 	Embedder agents.Embedder
 	// CacheDir holds indexes and analyses.
 	CacheDir string
+	Prompts  prompt.Overrides
 }
 
 // Repaired is one bug's result for one model. Its candidates can be read from Slot.
@@ -51,11 +53,24 @@ func (c *Campaign) Repair(ctx context.Context, plan Plan, emit func(Repaired) er
 	return out.finish(each(ctx, total, c.Jobs+2, func(ctx context.Context, i int) error {
 		m := i / len(c.Bugs)
 		rec := c.newRecord(c.Run.Manifest.Models[m], c.Bugs[i%len(c.Bugs)])
-		if err := r.repair(ctx, rec, r.turns[m]); err != nil {
+		stored, err := rec.settled()
+		advance := c.Progress.Advance
+		if stored != nil {
+			rec.Result, advance = *stored, c.Progress.Recall
+		} else if err == nil {
+			err = r.repair(ctx, rec, r.turns[m])
+		}
+		if err != nil {
 			return err
 		}
 		r.turns[m].leave()
-		c.Progress.Advance()
+		if rec.Repaired {
+			c.Progress.Tally("repaired")
+		}
+		if rec.Status == runs.Failed {
+			c.Progress.Tally("in error")
+		}
+		advance()
 		return out.put(i, Repaired{Result: rec.Result, Slot: rec.slot})
 	}))
 }
@@ -86,14 +101,6 @@ func (r *repairer) prepareOnce(ctx context.Context, bug *bench.Bug) (*images.Env
 }
 
 func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
-	stored, err := rec.settled()
-	if err != nil {
-		return err
-	}
-	if stored != nil {
-		rec.Result = *stored
-		return nil
-	}
 	caps := r.plan.Settings
 	rec.Budget = &runs.Budget{Patches: cmp.Or(caps.Patches, r.plan.Strategy.Patches), Tokens: caps.Tokens, Seconds: caps.Time.Seconds()}
 	env, err := rec.prepare(ctx, r.prepareOnce)
