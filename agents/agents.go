@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"drydock/agents/llm"
-	"drydock/agents/prompt"
 	"drydock/bench"
 	"drydock/internal/tree"
 	"drydock/sandbox/judge"
@@ -94,10 +93,8 @@ type Setup struct {
 	// Judge is nil if the bug's tests are not at hand: patches are then only counted.
 	Judge Judge
 	// Probe is nil where Judge is, and in a replay.
-	Probe Probe
-	// Prompts are the user's own templates.
-	Prompts prompt.Overrides
-	Memory  Memory
+	Probe  Probe
+	Memory Memory
 	// Analyses outlives the run, and is this bug's own. A key must stand for all that its
 	// value depends on. What a run first finds under a key, it finds ever after.
 	Analyses Memory

@@ -67,7 +67,7 @@ func (m material) prompts() ([]prompt, error) {
 			return nil, fmt.Errorf("write the prompt: %w", err)
 		}
 		messages := []llm.Message{{Role: llm.System, Content: system.String()}, {Role: llm.User, Content: user.String()}}
-		if n := len(prompts); n == 0 || !slices.Equal(prompts[n-1].request.Messages, messages) {
+		if n := len(prompts); n == 0 || !slices.EqualFunc(prompts[n-1].request.Messages, messages, func(a, b llm.Message) bool { return a.Content == b.Content }) {
 			prompts = append(prompts, prompt{llm.Request{Messages: messages, Reserve: reserve}, v.omitted})
 		}
 	}

@@ -66,7 +66,7 @@ func (a *app) repair(ctx context.Context, selectors []string, f runFlags) error 
 // plan checks the models on their server, and against those that a resumed run began with.
 func (a *app) plan(ctx context.Context, r *run) (campaign.Plan, []runs.Model, error) {
 	strategy, names, err := strategyOf(&r.Settings)
-	plan := campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, Prompts: r.Prompts, Settings: agents.Settings{
+	plan := campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, Settings: agents.Settings{
 		Patches: r.Patches, Tokens: r.TokenBudget, Time: time.Duration(r.TimeBudget), AllPatches: r.AllPatches, Seed: int64(r.Seed),
 		Probe: r.Probing(),
 	}}

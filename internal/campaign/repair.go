@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"drydock/agents"
-	"drydock/agents/prompt"
 	"drydock/bench"
 	"drydock/images"
 	"drydock/internal/runs"
@@ -28,7 +27,6 @@ type Plan struct {
 	Embedder agents.Embedder
 	// CacheDir holds indexes and analyses.
 	CacheDir string
-	Prompts  prompt.Overrides
 }
 
 // Repaired is one bug's result for one model. Its candidates can be read from Slot.

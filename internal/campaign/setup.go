@@ -23,7 +23,7 @@ func (c *Campaign) setup(plan Plan, bug *bench.Bug, env *images.Environment) (ag
 			Bug: bug.ID, Language: bug.Language, Report: bug.Report, Facts: bug.Facts,
 			Tree: env.Recipe.Tree, Locations: locations, FromFix: fromFix,
 		},
-		Embedder: plan.Embedder, Prompts: plan.Prompts, CacheDir: plan.CacheDir, Settings: plan.Settings, Log: c.Log.With("bug", bug.ID),
+		Embedder: plan.Embedder, CacheDir: plan.CacheDir, Settings: plan.Settings, Log: c.Log.With("bug", bug.ID),
 	}
 	if plan.CacheDir != "" {
 		s.Analyses = shelf(filepath.Join(plan.CacheDir, "analyses", bench.FileName(bug.ID)))
