@@ -90,8 +90,10 @@ rootless)
 		rootlesskit --copy-up=/etc --copy-up=/run --state-dir "$dir/kit" sh -c 'rm -f /run/docker /run/containerd; exec "$@"' - $command
 	;;
 podman)
-	need podman "podman crun"
-	serve podman --root "$dir/data" --runroot "$dir/run" --tmpdir "$dir/tmp" system service --time 0 "$socket"
+	need podman podman
+	# As with the Docker engines here, the machine's network is left as it is.
+	export DRYDOCK_BUILD_NETWORK=host
+	serve podman --runtime runc --events-backend file --root "$dir/data" --runroot "$dir/run" --tmpdir "$dir/tmp" system service --time 0 "$socket"
 	;;
 *) die "there is no kind of host called $1" ;;
 esac
