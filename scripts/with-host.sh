@@ -93,7 +93,9 @@ podman)
 	need podman podman
 	# As with the Docker engines here, the machine's network is left as it is.
 	export DRYDOCK_BUILD_NETWORK=host
-	serve podman --runtime runc --events-backend file --root "$dir/data" --runroot "$dir/run" --tmpdir "$dir/tmp" system service --time 0 "$socket"
+	# Podman's usual limits are above those that root has in a virtual machine or container of its own.
+	printf '[containers]\ndefault_ulimits = ["nofile=8192:8192", "nproc=8192:8192"]\n' >"$dir/containers.conf"
+	serve env CONTAINERS_CONF="$dir/containers.conf" podman --runtime runc --events-backend file --root "$dir/data" --runroot "$dir/run" --tmpdir "$dir/tmp" system service --time 0 "$socket"
 	;;
 *) die "there is no kind of host called $1" ;;
 esac
