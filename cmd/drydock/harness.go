@@ -31,8 +31,11 @@ const (
 // harness is the engine with what builds and judges on it.
 type harness struct {
 	campaign.Campaign
-	engine *docker.Engine
-	judge  *judge.Judge
+	judge *judge.Judge
+	// warnings say what the sandbox cannot enforce, and about describes it in run.json.
+	warnings []string
+	about    map[string]any
+	release  func() error
 }
 
 // connect checks the engine and the disks, and sweeps what dead processes left.
@@ -61,11 +64,7 @@ func (a *app) connect(ctx context.Context, s *selection, log *slog.Logger) (*har
 		}
 	}
 	jobs := cmp.Or(s.Jobs, judge.DefaultJobs(info.CPUs, info.Memory, s.Limits()))
-	j := judge.New(engine, judge.Options{
-		Limits: s.Limits(), Timeout: time.Duration(s.Timeout), Jobs: jobs, CacheDir: s.CacheDir,
-		NoCache: s.NoCache, Plain: s.Plain, IgnoreTestEdits: s.IgnoreTestEdits, AdmissionRuns: s.AdmissionRuns,
-		Runtime: s.OCIRuntime, Log: log,
-	})
+	j := judge.New(engine, judgeOptions(s, jobs, log))
 	runtimes := map[string]string{}
 	for language, version := range map[string]string{bench.Python: s.Python, bench.Java: s.JDK} {
 		if version != "" {
@@ -76,10 +75,28 @@ func (a *app) connect(ctx context.Context, s *selection, log *slog.Logger) (*har
 		CacheDir: s.CacheDir, BaseImage: s.BaseImage, Runtime: runtimes, Jobs: jobs, Network: s.BuildNetwork,
 		Progress: a.display.Step, Log: log,
 	})
-	return &harness{engine: engine, judge: j, Campaign: campaign.Campaign{
+	return &harness{
+		Campaign: a.campaign(s, j, prepare, jobs, log), judge: j, warnings: info.Warnings, release: engine.Close,
+		about: map[string]any{
+			"version": info.Version, "platform": info.Platform, "storage_driver": info.StorageDriver,
+			"cpus": info.CPUs, "memory": info.Memory, "rootless": info.Rootless, "jobs": jobs,
+		},
+	}, nil
+}
+
+func judgeOptions(s *selection, jobs int, log *slog.Logger) judge.Options {
+	return judge.Options{
+		Limits: s.Limits(), Timeout: time.Duration(s.Timeout), Jobs: jobs, CacheDir: s.CacheDir,
+		NoCache: s.NoCache, Plain: s.Plain, IgnoreTestEdits: s.IgnoreTestEdits, AdmissionRuns: s.AdmissionRuns,
+		Runtime: s.OCIRuntime, Log: log,
+	}
+}
+
+func (a *app) campaign(s *selection, j *judge.Judge, prepare func(context.Context, *bench.Bug) (*images.Environment, error), jobs int, log *slog.Logger) campaign.Campaign {
+	return campaign.Campaign{
 		Bugs: s.bugs, Prepare: prepare, Jobs: jobs, Progress: a.display, Log: log,
 		Open: func(env *images.Environment) campaign.Session { return j.Open(env.Subject, env.Admission) },
-	}}, nil
+	}
 }
 
 // preparer returns what builds and admits a bug. Under --readmit, only its first call
@@ -102,7 +119,7 @@ func (a *app) preparer(e *docker.Engine, j *judge.Judge, opts images.Options) fu
 
 // close waits until every container is gone. A fault in that changes no result.
 func (h *harness) close() {
-	if err := errors.Join(h.judge.Close(), h.engine.Close()); err != nil {
+	if err := errors.Join(h.judge.Close(), h.release()); err != nil {
 		h.Log.Debug("clean up", "error", err)
 	}
 }

@@ -200,25 +200,20 @@ func (a *app) record(r *run, h *harness, m runs.Manifest) error {
 		}
 	}
 	host, _ := os.Hostname() // It is only for people to read.
-	return r.Sit(runs.Resume{At: time.Now().UTC(), Drydock: versionText(), Host: host}, h.engine.Info().Warnings)
+	return r.Sit(runs.Resume{At: time.Now().UTC(), Drydock: versionText(), Host: host}, h.warnings)
 }
 
 func (r *run) begin(h *harness, m runs.Manifest) (err error) {
-	info := h.engine.Info()
 	m.Shards = r.split
 	m.Drydock, m.Command, m.Started = versionText(), r.command, time.Now().UTC()
 	m.Selectors, m.Bugs, m.Projects = r.selectors, idsOf(r.bugs), map[string]string{}
-	m.Seed, m.Warnings = int64(r.Seed), append([]string{}, info.Warnings...)
+	m.Seed, m.Warnings = int64(r.Seed), append([]string{}, h.warnings...)
 	for _, bug := range r.bugs {
 		if bug.Dir != "" {
 			m.Projects[bug.ID] = bug.Dir
 		}
 	}
-	m.Engine, err = json.Marshal(map[string]any{
-		"version": info.Version, "platform": info.Platform, "storage_driver": info.StorageDriver,
-		"cpus": info.CPUs, "memory": info.Memory, "rootless": info.Rootless, "jobs": h.Jobs,
-	})
-	if err != nil {
+	if m.Engine, err = json.Marshal(h.about); err != nil {
 		return err
 	}
 	if m.Settings, err = r.Record(); err != nil {
