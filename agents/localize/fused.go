@@ -1,0 +1,258 @@
+package localize
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"drydock/internal/clean"
+	"drydock/internal/snapshot"
+)
+
+// signal is one kind of evidence. Each gives every file a value from 0 to 1.
+type signal int
+
+const (
+	content signal = iota
+	function
+	symbols
+	phrases
+	defines
+	pathWords
+	named
+	traced
+	similarCommits
+	churn
+	neighbours
+	meaning
+	signals
+)
+
+var weights = [signals]float64{content: 1, function: 0.5, symbols: 0.3, phrases: 0.3, defines: 0.3, pathWords: 0.3, named: 0.5, traced: 0.5, similarCommits: 0.2, churn: 0.2, neighbours: 0.1}
+
+const (
+	// asideFactor scales the score of a test, an example or vendored code.
+	asideFactor = 0.3
+	// leaders is how many of the best files speak for the files that they import.
+	leaders = 10
+)
+
+// evidence is all that Fused found for one report.
+type evidence struct {
+	*matcher
+	*layout
+	past
+	aside         []bool
+	values        [signals][]float64
+	named, traced map[int]mention
+	// importer is the file that speaks most for each of its neighbours.
+	importer     map[int]int
+	bestFunction float64
+}
+
+func (x *Index) fused(ctx context.Context, s *snapshot.Snapshot, report string, o Options) (Ranking, error) {
+	e, missing, err := x.gather(ctx, s, report, o)
+	if err != nil {
+		return Ranking{}, err
+	}
+	scores := e.scores()
+	r := Ranking{Matches: make([]Match, len(scores)), Missing: missing}
+	for rank, i := range byScore(scores) {
+		m := Match{Path: e.paths[i], Score: scores[i]}
+		if rank < o.Explain {
+			m.Functions = e.functions(i)
+			m.Reasons = e.reasons(i, m.Functions)
+		}
+		r.Matches[rank] = m
+	}
+	return r, nil
+}
+
+func (x *Index) gather(ctx context.Context, s *snapshot.Snapshot, report string, o Options) (*evidence, []string, error) {
+	report = clean.Cut(report, longestReport)
+	commits, err := x.history(ctx, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	entries, missing, err := x.entries(ctx, s, "terms", func() deriver { return new(recorder).record })
+	if err != nil {
+		return nil, nil, err
+	}
+	records := make([]record, len(entries))
+	for i, entry := range entries {
+		records[i] = entry
+	}
+	q, paths := newQuery(report), s.Paths()
+	e := &evidence{layout: newLayout(paths), past: newPast(commits, s, q), aside: asideFiles(paths)}
+	if o.KeepTests {
+		clear(e.aside)
+	}
+	e.matcher = newMatcher(q, records)
+	for i := range e.values {
+		e.values[i] = make([]float64, len(paths))
+	}
+	e.weighText()
+	e.named, e.traced = e.mentions(report, e.aside)
+	for i, m := range e.named {
+		e.values[named][i] = m.strength
+	}
+	for i, m := range e.traced {
+		e.values[traced][i] = m.strength
+	}
+	e.set(similarCommits, e.similar)
+	e.set(churn, e.past.churn)
+	e.weighNeighbours()
+	return e, missing, err
+}
+
+// set scales a signal so that the best of the product's own files gets 1, and returns the scale.
+func (e *evidence) set(s signal, values []float64) (top float64) {
+	for i, v := range values {
+		if !e.aside[i] {
+			top = max(top, v)
+		}
+	}
+	if top == 0 && len(values) > 0 {
+		top = slices.Max(values)
+	}
+	for i, v := range values {
+		if v > 0 {
+			e.values[s][i] = min(v/top, 1)
+		}
+	}
+	return top
+}
+
+// signalOf says which signal the terms in each role add up to.
+var signalOf = [...]signal{plainWord: content, symbolWord: symbols, exactName: defines, wordPair: phrases}
+
+func (e *evidence) weighText() {
+	paths := make([][]term, len(e.paths))
+	var chunks []float64
+	for i, module := range e.modules {
+		e.eachTerm(i, func(t int, gain float64) { e.values[signalOf[e.roles[t]]][i] += gain })
+		chunks = e.chunkScores(i, chunks)
+		e.values[function][i] = slices.Max(chunks)
+		paths[i] = termsOf(module)
+	}
+	for _, s := range signalOf {
+		e.set(s, e.values[s])
+	}
+	e.bestFunction = e.set(function, e.values[function])
+	e.set(pathWords, e.textScores(paths))
+}
+
+// weighNeighbours lets the files that match best, tests too, speak for what they import.
+func (e *evidence) weighNeighbours() {
+	own := make([]float64, len(e.paths))
+	for i := range own {
+		own[i] = e.sum(i)
+	}
+	e.importer = map[int]int{}
+	votes := make([]float64, len(own))
+	order := byScore(own)
+	for _, from := range order[:min(len(order), leaders)] {
+		var targets []int
+		for _, name := range e.records[from].imports() {
+			targets = append(targets, e.imported(from, name)...)
+		}
+		slices.Sort(targets)
+		targets = slices.DeleteFunc(slices.Compact(targets), func(i int) bool { return i == from })
+		for _, i := range targets {
+			if votes[i] == 0 {
+				e.importer[i] = from
+			}
+			votes[i] += own[from] * own[from] / math.Sqrt(float64(len(targets)))
+		}
+	}
+	e.set(neighbours, votes)
+}
+
+func (e *evidence) sum(file int) (score float64) {
+	for s, weight := range weights {
+		score += weight * e.values[s][file]
+	}
+	return score
+}
+
+func (e *evidence) scores() []float64 {
+	scores := make([]float64, len(e.paths))
+	for i := range scores {
+		if scores[i] = e.sum(i); e.aside[i] {
+			scores[i] *= asideFactor
+		}
+	}
+	return scores
+}
+
+// functions returns the definitions of a file that match best.
+func (e *evidence) functions(file int) (best []Function) {
+	scores := e.chunkScores(file, nil)
+	var all []Function
+	for _, chunk := range byScore(scores) {
+		if chunk == 0 || scores[chunk] == 0 || len(best) == 5 {
+			continue
+		}
+		if all == nil {
+			all = e.records[file].definitions()
+		}
+		all[chunk].Score = min(scores[chunk]/e.bestFunction, 1)
+		best = append(best, all[chunk])
+	}
+	return best
+}
+
+// reasons puts the signals that did most for a file into words.
+func (e *evidence) reasons(file int, functions []Function) (reasons []string) {
+	gains := make([]float64, signals)
+	for s, weight := range weights {
+		gains[s] = weight * e.values[s][file]
+	}
+	// A reader is told first what is certain, however little it weighs.
+	gains[named], gains[traced] = 100*gains[named], 100*gains[traced]
+	for _, s := range byScore(gains) {
+		if reason := e.reason(signal(s), file, functions); gains[s] > 0 && len(reasons) < 4 && reason != "" {
+			reasons = append(reasons, reason)
+		}
+	}
+	if e.aside[file] {
+		reasons = append(reasons, "ranked lower as a test, an example or vendored code")
+	}
+	return reasons
+}
+
+func (e *evidence) reason(s signal, file int, functions []Function) string {
+	switch s {
+	case content:
+		return "mentions " + e.wordsOf(file, plainWord)
+	case function:
+		if len(functions) > 0 {
+			return fmt.Sprintf("best match at %s, line %d", functions[0].Name, functions[0].Line)
+		}
+	case symbols:
+		return "has names like " + e.wordsOf(file, symbolWord)
+	case phrases:
+		return "has the phrases " + e.wordsOf(file, wordPair)
+	case defines:
+		return "defines " + e.wordsOf(file, exactName)
+	case pathWords:
+		return "its path matches"
+	case named:
+		return e.named[file].reason
+	case traced:
+		return e.traced[file].reason
+	case similarCommits:
+		return fmt.Sprintf("changed by %q", clean.Line(e.subject[file], 60))
+	case churn:
+		return "changed of late"
+	case neighbours:
+		return "imported by " + e.paths[e.importer[file]]
+	case meaning:
+		return "close in meaning"
+	}
+	return ""
+}
+
+// Embedder turns texts into vectors.
+type Embedder interface{}
