@@ -29,6 +29,10 @@ type Bug struct {
 	Facts map[string]string
 	// Dir is the user's own folder, for a project; nothing may be written under it.
 	Dir string
+	// Root is the folder on this machine that the tree was read from, or "" if it came from elsewhere.
+	Root string
+	// Revision is the commit of the dataset that lists the bug, where that is known.
+	Revision string
 	// Size classifies the reference fix as far as the dataset's own files allow.
 	// It is nil where there is no fix. Recipe.Size gives the whole class.
 	Size func() (Size, error)

@@ -64,7 +64,7 @@ func (w *work) base(ctx context.Context) (image, error) {
 	return made, nil
 }
 
-func (w *work) baseKey(name string) string { return store.Key(name, baseEnv, w.engine.Info().Platform) }
+func (w *work) baseKey(name string) string { return store.Key(name, w.engine.Info().Platform, baseEnv) }
 
 func (w *work) namedBase(ctx context.Context, name string) (image, error) {
 	return w.ensure(ctx, "base", w.baseKey(name), func(ref string) error {

@@ -32,6 +32,8 @@ type image struct {
 func (i image) canonical() []byte {
 	c := i.config
 	c.Created = &tree.Epoch
+	// Podman builds on no image that has less history than layers.
+	c.History = slices.Repeat([]oci.History{{Created: &tree.Epoch}}, len(c.RootFS.DiffIDs))
 	c.Config = oci.ImageConfig{Env: c.Config.Env, Labels: c.Config.Labels, User: c.Config.User, Cmd: c.Config.Cmd}
 	data, err := json.Marshal(c)
 	if err != nil {

@@ -56,6 +56,9 @@ func Load(ctx context.Context, path string, repos *gitcache.Cache) (*bench.Bug, 
 			return &own, nil
 		},
 	}
+	if !gitURL.MatchString(cfg.Source) {
+		bug.Root, _ = cfg.resolve(dir, "source", cfg.Source) // The recipe has resolved it once.
+	}
 	if r.Fix != nil {
 		bug.Size = r.Size
 	}
