@@ -8,6 +8,7 @@ import (
 	"drydock/bench"
 	"drydock/internal/code"
 	"drydock/internal/patch"
+	"drydock/internal/store"
 	"drydock/internal/tree"
 	"drydock/sandbox/judge"
 )
@@ -81,8 +82,7 @@ func (s *Source) Test(failure judge.Failure) (code.Unit, bool) {
 }
 
 func (s *Source) isTest(path string) bool {
-	d, ok := dialects[s.task.Language]
-	return ok && d.testFile.MatchString(path) || slices.ContainsFunc(s.task.Failures, func(f judge.Failure) bool { return f.File == path })
+	return code.IsTestFile(path) || slices.ContainsFunc(s.task.Failures, func(f judge.Failure) bool { return f.File == path })
 }
 
 // Diff reads replacements for the units out of a model's reply and returns the
@@ -112,4 +112,36 @@ func (s *Source) Diff(reply string, units []code.Unit) (string, error) {
 		}
 	}
 	return string(patch.Format(changes)), nil
+}
+
+// Unchanged is the Key of a diff that touches only comments and layout.
+const Unchanged = "unchanged"
+
+// Key is for Plan.Key: diffs have the same one if their results differ only in comments
+// and layout. It is "" for a diff that does not apply. It is safe for concurrent use.
+func (s *Source) Key(diff string) string {
+	p, err := patch.Parse([]byte(diff))
+	if err != nil {
+		return ""
+	}
+	changes, _, err := p.Apply(s.task.Tree)
+	if err != nil {
+		return ""
+	}
+	keyOf := func(path string, f *tree.File) string {
+		if f == nil {
+			return ""
+		}
+		return code.SyntaxKey(path, f.Data)
+	}
+	var parts []string
+	for _, c := range changes {
+		if key := keyOf(c.Path, c.New); key != keyOf(c.Path, c.Old) {
+			parts = append(parts, c.Path, key)
+		}
+	}
+	if len(parts) == 0 {
+		return Unchanged
+	}
+	return store.Key(parts)
 }

@@ -84,8 +84,8 @@ func setup(t *testing.T, task agents.Task, window, patches int, replies ...llmte
 	return agents.Setup{Task: task, Model: model, Judge: applier{task.Tree}, Memory: &jsonMemory{}, Settings: agents.Settings{Patches: patches}}, server
 }
 
-// repair runs the strategy twice: the second run must come from memory alone.
-func repair(t *testing.T, s agents.Setup, server *llmtest.Server) agents.Result {
+// repairTwice runs the strategy twice: the second run must come from memory alone.
+func repairTwice(t *testing.T, s agents.Setup, server *llmtest.Server) agents.Result {
 	t.Helper()
 	first, err := Base.Repair(t.Context(), s)
 	if err != nil {
@@ -106,7 +106,7 @@ func TestEveryKindOfReply(t *testing.T) {
 		llmtest.Code(strings.Replace(fix, "+", "-", 1)), llmtest.Code(strings.Replace(fix, "+", "*", 1)),
 		llmtest.Reply{Text: "The sign is wrong.\n\n" + llmtest.Code(fix).Text}, llmtest.Code(fix))
 	s.Settings.AllPatches = true
-	r := repair(t, s, server)
+	r := repairTwice(t, s, server)
 
 	var outcomes []string
 	for _, c := range r.Candidates {
@@ -137,7 +137,7 @@ func TestSeveralLocations(t *testing.T) {
 	task.Failures = append(task.Failures, judge.Failure{Test: "test_cart.py::test_total[2]", Message: "assert 190.0 == 210"})
 	s, server := setup(t, task, 0, 0, llmtest.Reply{Text: "taxes.py:1-1\n```python\nRATE = 7\n```\n" + llmtest.Code(fix).Text})
 	s.Judge = nil
-	r := repair(t, s, server)
+	r := repairTwice(t, s, server)
 
 	const golden = "testdata/prompt.txt"
 	got := server.Requests()[0].Prompt() + "\n"
@@ -176,7 +176,7 @@ func TestWhatIsCutIsRecorded(t *testing.T) {
 			"the error of " + name + " was shortened from 4904 to 300 bytes"},
 	} {
 		s, server := setup(t, wordyTask(), window, 1, llmtest.Code(fix))
-		r := repair(t, s, server)
+		r := repairTwice(t, s, server)
 		if diff := cmp.Diff(want, r.Candidates[0].Omitted); diff != "" {
 			t.Errorf("window %d: %s", window, diff)
 		}
@@ -188,7 +188,7 @@ func TestWhatIsCutIsRecorded(t *testing.T) {
 
 func TestAPromptThatTheServerRefusesIsShortenedOnce(t *testing.T) {
 	s, server := setup(t, wordyTask(), 0, 3, llmtest.Reply{Status: 400, Error: "the input length exceeds the context length"}, llmtest.Reply{})
-	r := repair(t, s, server)
+	r := repairTwice(t, s, server)
 	if len(r.Candidates) != 3 || len(r.Candidates[2].Omitted) == 0 || len(server.Requests()) != 4 {
 		t.Errorf("%d requests gave %+v", len(server.Requests()), r.Candidates)
 	}
@@ -196,7 +196,7 @@ func TestAPromptThatTheServerRefusesIsShortenedOnce(t *testing.T) {
 
 func TestAPromptThatCannotFit(t *testing.T) {
 	s, server := setup(t, cartTask(), 64, 5, llmtest.Code(fix))
-	r := repair(t, s, server)
+	r := repairTwice(t, s, server)
 	if len(r.Candidates) != 1 || r.Candidates[0].Outcome != agents.PromptTooLong || !strings.Contains(r.Candidates[0].Detail, "--num-ctx") || len(server.Requests()) != 0 {
 		t.Errorf("%d requests gave %+v", len(server.Requests()), r.Candidates)
 	}
@@ -207,7 +207,7 @@ func TestAServerErrorIsNoAttempt(t *testing.T) {
 	if r, err := Base.Repair(t.Context(), s); err == nil || len(r.Candidates) != 0 {
 		t.Fatalf("got %+v, %v; want an error and no candidate", r, err)
 	}
-	if r := repair(t, s, server); !r.Repaired || len(r.Candidates) != 1 {
+	if r := repairTwice(t, s, server); !r.Repaired || len(r.Candidates) != 1 {
 		t.Errorf("after the error: %+v", r)
 	}
 }
@@ -216,7 +216,7 @@ func TestLocationsThatAreGuessed(t *testing.T) {
 	task := cartTask()
 	task.Locations = nil
 	s, server := setup(t, task, 0, 1, llmtest.Code(fix))
-	r := repair(t, s, server)
+	r := repairTwice(t, s, server)
 	if prompt := server.Requests()[0].Prompt(); !r.Repaired || r.Localization != agents.Called || !strings.Contains(prompt, "def tax") || strings.Contains(prompt, "is faulty") {
 		t.Errorf("%s localization gave %s with the prompt:\n%s", r.Localization, r.Detail, prompt)
 	}

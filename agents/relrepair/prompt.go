@@ -1,198 +1,141 @@
 package relrepair
 
 import (
-	"cmp"
-	_ "embed"
+	"embed"
 	"fmt"
 	"slices"
 	"strings"
-	"text/template"
 
 	"drydock/agents"
-	"drydock/agents/llm"
-	"drydock/bench"
+	"drydock/agents/prompt"
 	"drydock/internal/clean"
 	"drydock/internal/code"
 )
 
-//go:embed base.tmpl
-var baseText string
+//go:embed prompts
+var files embed.FS
 
-var baseTemplate = template.Must(template.New("base").Funcs(template.FuncMap{"fence": fence}).Parse(baseText))
-
-// budget bounds what a prompt holds besides the buggy code, which is never cut: a
-// count of tests, and bytes for each test's source, each error and the report.
-type budget struct{ tests, source, trace, report int }
-
-// budgets are tried in turn until a prompt fits the model's window.
-var budgets = []budget{
-	{tests: 5, source: 12000, trace: 6000, report: 16000},
-	{tests: 3, source: 5000, trace: 2500, report: 4000},
-	{tests: 1, source: 2000, trace: 1000, report: 1000},
-	{tests: 1, trace: 300},
-}
-
-// replySlack is the room, in tokens, that a reply gets beyond the code that it replaces.
-const replySlack = 256
-
-// material is all that a prompt can be made of.
-type material struct {
-	task      agents.Task
-	source    *agents.Source
-	units     []code.Unit
-	locations []bench.Location
-	kind      string
-	// missed describes the locations that no unit covers.
-	missed []string
-}
-
-type prompt struct {
-	request llm.Request
-	omitted []string
-}
-
-// prompts returns the distinct prompts that the budgets give, the fullest first. Each
-// must leave room for the reply, by an estimate. The shortest then comes once more
-// without that condition, so that no estimate alone makes a prompt too long.
-func (m material) prompts() ([]prompt, error) {
-	reserve := replySlack
-	for _, u := range m.units {
-		reserve += llm.EstimateTokens(u.Text)
+func text(name string) string {
+	data, err := files.ReadFile("prompts/" + name + prompt.Extension)
+	if err != nil {
+		panic(err)
 	}
-	var prompts []prompt
-	for _, b := range budgets {
-		v := m.view(b)
-		var system, user strings.Builder
-		if err := cmp.Or(baseTemplate.ExecuteTemplate(&system, "system", v), baseTemplate.ExecuteTemplate(&user, "user", v)); err != nil {
-			return nil, fmt.Errorf("write the prompt: %w", err)
-		}
-		messages := []llm.Message{{Role: llm.System, Content: system.String()}, {Role: llm.User, Content: user.String()}}
-		if n := len(prompts); n == 0 || !slices.EqualFunc(prompts[n-1].request.Messages, messages, func(a, b llm.Message) bool { return a.Content == b.Content }) {
-			prompts = append(prompts, prompt{llm.Request{Messages: messages, Reserve: reserve}, v.omitted})
-		}
-	}
-	last := prompts[len(prompts)-1]
-	last.request.Reserve = 0
-	return append(prompts, last), nil
+	return string(data)
 }
 
-// view is what the template sees.
-type view struct {
+var (
+	bugFile       = prompt.Shared("bug", "the role, the bug and the form of an answer, for base, sig, sig-query and snip", text("bug"))
+	baseTemplate  = prompt.New[bugView]("base", "asks for a patch", text("base"), bugFile)
+	sigTemplate   = prompt.New[sigView]("sig", "asks for a patch, given signatures", text("sig"), bugFile)
+	queryTemplate = prompt.New[queryView]("sig-query", "asks what signatures to search for", text("sig-query"), bugFile)
+	snipTemplate  = prompt.New[snipView]("snip", "asks for a patch, given a similar function", text("snip"), bugFile)
+)
+
+// bugView is what every template sees.
+type bugView struct {
 	Language, Tag    string
 	Weakness, Report string
 	Tests            []testView
 	MoreTests        int
 	Guessed          bool
 	Units            []unitView
-	omitted          []string
+	Evidence         string
 }
 
 type testView struct{ Name, Source, Error string }
 
 type unitView struct {
-	code.Unit
+	Label, Path, Name string
+	Start, End        int
+	Text              string
 	// Marks point to the faulty lines. They follow the code, since a model copies
 	// markers inside it into its patch.
 	Marks []string
 }
 
-func (m material) view(b budget) *view {
-	tag := code.LanguageOf(m.units[0].Path)
-	v := &view{Language: strings.ToUpper(tag[:1]) + tag[1:], Tag: tag, Guessed: m.kind == agents.Traced || m.kind == agents.Called}
-	for _, reason := range m.missed {
-		v.omitted = append(v.omitted, "a suspect location was left out: "+reason)
-	}
-	ids := []string{m.task.Facts["cve"], m.task.Facts["cwe"]}
-	v.Weakness = clean.Text(strings.Join(slices.DeleteFunc(ids, func(id string) bool { return id == "" }), ", "))
-	v.Report = v.fit("the bug report", clean.Text(strings.TrimSpace(m.task.Report)), b.report)
+// budget bounds what a prompt holds besides the faulty code, which is never cut: a
+// count of tests, and bytes for each test's source, each error, the report and the evidence.
+type budget struct{ tests, source, trace, report, evidence int }
 
-	shown := m.task.Failures[:min(len(m.task.Failures), b.tests)]
-	if v.MoreTests = len(m.task.Failures) - len(shown); v.MoreTests > 0 {
-		v.omitted = append(v.omitted, fmt.Sprintf("%d of the %d failing tests were left out", v.MoreTests, len(m.task.Failures)))
+// budgets has the one that always holds, and then those for ever shorter windows.
+var budgets = [...]budget{
+	{tests: 5, source: 12000, trace: 6000, report: 16000, evidence: 4000},
+	{tests: 3, source: 5000, trace: 2500, report: 4000, evidence: 2500},
+	{tests: 1, source: 2000, trace: 1000, report: 1000, evidence: 1000},
+	{tests: 1, trace: 300},
+}
+
+// ladder holds the cuts that bring a prompt down to each of the budgets.
+type ladder [len(budgets)][]prompt.Cut
+
+// around returns the cuts in order, with those of a stage's own material after each
+// of the three shorter budgets.
+func (l ladder) around(first, second, last []prompt.Cut) []prompt.Cut {
+	return slices.Concat(l[0], l[1], first, l[2], second, l[3], last)
+}
+
+// show fills in a view, and returns the ways to shorten it.
+func (r *repair) show(v *bugView) (cuts ladder) {
+	tag := code.LanguageOf(r.units[0].Path)
+	ids := []string{r.Task.Facts["cve"], r.Task.Facts["cwe"]}
+	*v = bugView{
+		Language: strings.ToUpper(tag[:1]) + tag[1:], Tag: tag, Guessed: agents.Guessed(r.kind),
+		Weakness: clean.Text(strings.Join(slices.DeleteFunc(ids, func(id string) bool { return id == "" }), ", ")),
+		Report:   clean.Text(strings.TrimSpace(r.Task.Report)), Tests: r.tests(), Evidence: r.evidence.Text(budgets[0].evidence),
 	}
+	for _, u := range r.units {
+		v.Units = append(v.Units, unitView{u.Label(), u.Path, u.Name, u.Start, u.End, u.Text, r.source.Marks(u, r.locations, r.kind)})
+	}
+	for i, b := range budgets {
+		cuts[i] = []prompt.Cut{r.keepTests(v, b.tests), prompt.Shorten("the bug report", &v.Report, b.report), r.shortenEvidence(v, b.evidence)}
+		for j := range min(len(v.Tests), b.tests) {
+			t := &v.Tests[j]
+			cuts[i] = append(cuts[i], prompt.Shorten("the error of "+t.Name, &t.Error, b.trace), prompt.Shorten("the source of "+t.Name, &t.Source, b.source))
+		}
+	}
+	for i, c := range cuts[0] {
+		cuts[0][i] = c.Always()
+	}
+	return cuts
+}
+
+func (r *repair) tests() []testView {
+	var tests []testView
 	seen := map[string]bool{} // A test with parameters fails several times and has one source.
-	for _, f := range shown {
-		t := testView{Name: agents.Scrub(clean.Line(f.Test, 300))}
-		if u, ok := m.source.Test(f); ok && !seen[u.Label()] {
-			seen[u.Label()] = true
-			t.Source = v.fit("the source of "+t.Name, u.Text, b.source)
+	for _, f := range r.Task.Failures[:min(len(r.Task.Failures), budgets[0].tests)] {
+		t := testView{Name: agents.Scrub(clean.Line(f.Test, 300)), Error: strings.TrimSpace(agents.Scrub(f.Trace))}
+		if u, ok := r.source.Test(f); ok && !seen[u.Label()] {
+			seen[u.Label()], t.Source = true, u.Text
 		}
-		t.Error = v.failure(t.Name, agents.Scrub(f.Message), agents.Scrub(f.Trace), b.trace)
-		v.Tests = append(v.Tests, t)
-	}
-	for _, u := range m.units {
-		v.Units = append(v.Units, unitView{u, m.marks(u)})
-	}
-	return v
-}
-
-// failure gives a test's trace, after its message where the trace does not hold it.
-func (v *view) failure(test, message, trace string, limit int) string {
-	trace = v.fit("the error of "+test, strings.TrimSpace(trace), limit)
-	if strings.Contains(trace, message) {
-		return trace
-	}
-	return v.fit("the message of "+test, message, limit) + "\n" + trace
-}
-
-// fit holds text to about limit bytes, and records what that took.
-func (v *view) fit(what, text string, limit int) string {
-	switch {
-	case len(text) <= limit:
-		return text
-	case limit == 0:
-		v.omitted = append(v.omitted, what+" was left out")
-		return ""
-	}
-	v.omitted = append(v.omitted, fmt.Sprintf("%s was shortened from %d to %d bytes", what, len(text), limit))
-	return clean.Cut(text, limit)
-}
-
-// maxQuoted is the longest run of faulty lines that is quoted whole.
-const maxQuoted = 12
-
-// marks describes the locations in a unit by their lines, counted from its first.
-func (m material) marks(u code.Unit) []string {
-	if m.kind == agents.Called {
-		return nil
-	}
-	lines := strings.Split(strings.TrimSuffix(u.Text, "\n"), "\n")
-	quote := func(n int) string { return cmp.Or(strings.TrimSpace(lines[n-1]), "(a blank line)") }
-	verdict := "is faulty"
-	if m.kind == agents.Traced {
-		verdict = "is on the way to the error"
-	}
-	var marks []string
-	for _, loc := range m.locations {
-		if loc.File != u.Path {
-			continue
+		// The message goes first if the trace lacks it, or would once its middle is cut.
+		if message := agents.Scrub(f.Message); !strings.Contains(clean.Cut(t.Error, budgets[len(budgets)-1].trace), message) {
+			t.Error = message + "\n" + t.Error
 		}
-		first, last := loc.Start-u.Start+1, min(loc.End-u.Start+1, len(lines))
-		switch {
-		case loc.Insert && first >= 1 && first <= len(lines):
-			marks = append(marks, fmt.Sprintf("Code is missing after line %d of this block: %s", first, quote(first)))
-		case loc.Insert:
-			// The place may lie among the blank lines beside the unit that stands for it.
-			if near, _ := m.source.Units([]bench.Location{loc}); slices.ContainsFunc(near, func(n code.Unit) bool { return n.Start == u.Start }) {
-				marks = append(marks, "Code is missing "+map[bool]string{true: "before", false: "after"}[first < 1]+" this block.")
-			}
-		case last-max(first, 1) >= maxQuoted:
-			first = max(first, 1)
-			marks = append(marks, fmt.Sprintf("Lines %d to %d of this block are faulty, starting with: %s", first, last, quote(first)))
-		default:
-			for n := max(first, 1); n <= last; n++ {
-				marks = append(marks, fmt.Sprintf("Line %d of this block %s: %s", n, verdict, quote(n)))
-			}
-		}
+		tests = append(tests, t)
 	}
-	return marks
+	return tests
 }
 
-// fence puts text in a Markdown code block that nothing in it can close.
-func fence(tag, text string) string {
-	ticks := "```"
-	for strings.Contains(text, ticks) {
-		ticks += "`"
+func (r *repair) keepTests(v *bugView, n int) prompt.Cut {
+	return prompt.Do("tests", func() string {
+		all := len(r.Task.Failures)
+		if all-n <= v.MoreTests {
+			return ""
+		}
+		v.Tests, v.MoreTests = v.Tests[:n], all-n
+		return fmt.Sprintf("%d of the %d failing tests were left out", v.MoreTests, all)
+	})
+}
+
+func (r *repair) shortenEvidence(v *bugView, limit int) prompt.Cut {
+	if limit == 0 {
+		return prompt.Shorten("the run-time evidence", &v.Evidence, 0)
 	}
-	return ticks + tag + "\n" + strings.TrimRight(text, "\n") + "\n" + ticks
+	return prompt.Do("the run-time evidence", func() string {
+		if len(v.Evidence) <= limit {
+			return ""
+		}
+		v.Evidence = r.evidence.Text(limit)
+		return fmt.Sprintf("the run-time evidence was shortened to %d bytes", limit)
+	})
 }

@@ -32,6 +32,9 @@ type Symbol struct {
 	End   int `json:"end"`
 	// Signature is the header on one line, or a field's declaration.
 	Signature string `json:"signature,omitempty"`
+	// Overload tells apart functions that share a name and an owner: "(int,String)" in
+	// Java, and ".setter" or ".deleter" in Python.
+	Overload string `json:"overload,omitempty"`
 	// Doc is the docstring or the comment above, and Comments are those inside a
 	// function. Neither has comment marks.
 	Doc      string `json:"doc,omitempty"`
@@ -126,7 +129,9 @@ type indexed struct {
 	dotted  string
 	module  *Symbol
 	symbols []*Symbol
-	lines   func() []string
+	// lines and parsed are worked out when they are first needed.
+	lines  func() []string
+	parsed func() (*File, error)
 }
 
 // NewIndex indexes a tree. What it learns of each file is kept in cacheDir under the
@@ -170,6 +175,7 @@ func (f *indexed) link() {
 		}
 		return splitLines(decoded.text)
 	})
+	f.parsed = sync.OnceValues(func() (*File, error) { return Parse(f.path, f.data) })
 	f.dotted = f.lang.indexing.dotted(f.path, f.Package)
 	test := IsTestFile(f.path)
 	for i := range f.Entries {

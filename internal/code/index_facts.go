@@ -140,7 +140,7 @@ const (
 func (r *reader) enter(d *definition) {
 	e := entry{Owner: r.at, Symbol: Symbol{
 		Kind: [...]string{function: Function, class: Class, field: Field}[d.role], Name: d.name, Start: d.start, End: d.end,
-		Doc: r.commentAbove(d.node),
+		Overload: d.signature, Doc: r.commentAbove(d.node),
 	}}
 	// What is defined in a field's value belongs to the field's class.
 	for r.Entries[e.Owner].Symbol.Kind == Field {
@@ -207,24 +207,6 @@ func (r *reader) commentAbove(def *node) string {
 	}
 	slices.Reverse(parts)
 	return strings.TrimSpace(strings.Join(parts, "\n"))
-}
-
-// commentText strips a comment of its marks and its indentation.
-func commentText(comment string) string {
-	marks := comment[:1]
-	if strings.HasPrefix(comment, "/*") {
-		comment, marks = strings.TrimRight(comment[2:], "/"), "*"
-		comment = strings.TrimRight(comment, "*")
-	}
-	return trimLines(comment, marks)
-}
-
-func trimLines(text, marks string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimSpace(strings.TrimLeft(strings.TrimSpace(line), marks))
-	}
-	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
 
 func oneLine(text string, limit int) string {

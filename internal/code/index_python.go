@@ -31,8 +31,7 @@ func describePython(r *reader, d *definition, e *entry) {
 	s, n := &e.Symbol, d.node
 	s.Private = strings.HasPrefix(s.Name, "_") && !strings.HasSuffix(s.Name, "__")
 	if doc := n.child("body").first(); doc.is("expression_statement") && doc.first().is("string") {
-		text := strings.Trim(strings.TrimLeft(r.of(doc.first()), "rRuUbB"), `"'`)
-		s.Doc = strings.TrimSpace(trimLines(cutAt(text, 2*maxComments), "") + "\n" + s.Doc)
+		s.Doc = strings.TrimSpace(docstringText(cutAt(r.of(doc.first()), 2*maxComments)) + "\n" + s.Doc)
 	}
 	switch d.role {
 	case class:
