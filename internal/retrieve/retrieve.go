@@ -54,8 +54,8 @@ func (s Site) otherPaths() []string {
 	})
 }
 
-// symbol returns the function that a unit is, or the class or module that it is a block of.
-func (s Site) symbol(u code.Unit) *code.Symbol {
+// Symbol returns the function that a unit is, or the class or module that it is a block of.
+func (s Site) Symbol(u code.Unit) *code.Symbol {
 	for _, found := range s.Index.InFile(u.Path) {
 		if found.FullName == u.Name && found.Kind != code.Field && found.Start <= u.Start && u.End <= found.End {
 			return found

@@ -54,7 +54,7 @@ func (s Site) pool(name string) []*code.Symbol {
 		}
 	case Variable:
 		for _, u := range s.Units {
-			for _, v := range s.Index.Variables(s.symbol(u)) {
+			for _, v := range s.Index.Variables(s.Symbol(u)) {
 				found = append(found, s.callable(v.Types)...)
 			}
 		}

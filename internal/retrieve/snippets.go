@@ -62,7 +62,7 @@ func blend(weight, ofCode, ofComments float64) float64 {
 func (s Site) Snippets(ctx context.Context, similar Similar, candidates []*code.Symbol, w Weighting, n int) ([]Hit, float64, error) {
 	var asked, held parts
 	for _, u := range s.Units {
-		if f := s.symbol(u); f.Kind == code.Function {
+		if f := s.Symbol(u); f.Kind == code.Function {
 			asked.add(f.Apart())
 		} else {
 			asked.add(u.Apart())
