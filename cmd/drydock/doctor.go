@@ -86,8 +86,8 @@ func (c *checkup) engine(ctx context.Context) {
 	}
 	defer engine.Close()
 	info, limits := engine.Info(), c.Limits()
-	c.add("engine", "ok", "Docker %s at %s: %s, %s, %d cores, %s of memory",
-		info.Version, info.Host, info.Platform, info.StorageDriver, info.CPUs, units.BytesSize(float64(info.Memory)))
+	c.add("engine", "ok", "%s %s at %s: %s, %s, %d cores, %s of memory",
+		info.Product, info.Version, info.Host, info.Platform, info.StorageDriver, info.CPUs, units.BytesSize(float64(info.Memory)))
 	for _, warning := range info.Warnings {
 		c.add("limits", "warning", "%s", warning)
 	}

@@ -16,8 +16,8 @@ const selectorHelp = `BUGS is a dataset (bugsinpy, defects4j, vul4j, condefects)
 
 var moreCommands []func(*app) *cobra.Command
 
-// execute runs one command line and returns its exit code.
-func (a *app) execute(ctx context.Context, args []string) int {
+// root returns the tree of commands.
+func (a *app) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "drydock",
@@ -32,7 +32,6 @@ Settings come from flags, then DRYDOCK_* variables and .env, then drydock.toml.`
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetArgs(args)
 	root.SetOut(a.out)
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("drydock {{.Version}}\n")
@@ -44,7 +43,13 @@ Settings come from flags, then DRYDOCK_* variables and .env, then drydock.toml.`
 	for _, command := range moreCommands {
 		root.AddCommand(command(a))
 	}
+	return root
+}
 
+// execute runs one command line and returns its exit code.
+func (a *app) execute(ctx context.Context, args []string) int {
+	root := a.root()
+	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
 		err = usagef("%s\nRun '%s --help' for usage.", strings.TrimSpace(err.Error()), cmd.CommandPath())

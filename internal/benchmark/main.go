@@ -69,7 +69,7 @@ func run(ctx context.Context) error {
 		Limits: cfg.Limits(), Jobs: cmp.Or(cfg.Jobs, judge.DefaultJobs(info.CPUs, info.Memory, cfg.Limits())),
 		CacheDir: cfg.CacheDir, NoCache: true, AdmissionRuns: cfg.AdmissionRuns, Runtime: cfg.OCIRuntime,
 	}
-	fmt.Printf("Docker %s, %d cores, %d GiB, --jobs %d\n", info.Version, info.CPUs, info.Memory>>30, r.options.Jobs)
+	fmt.Printf("%s %s, %d cores, %d GiB, --jobs %d\n", info.Product, info.Version, info.CPUs, info.Memory>>30, r.options.Jobs)
 
 	// Everything is built before anything is timed.
 	envs, err := r.prepare(ctx, cfg, bugs)

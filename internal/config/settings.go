@@ -171,7 +171,7 @@ func (s *Settings) basicOptions() []option {
 		{"min_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or more", integer(&s.MinDifficulty, 0, 1e6)},
 		{"max_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or less", integer(&s.MaxDifficulty, 0, 1e6)},
 
-		{"sandbox", Engine, common, "", "the container runtime's `NAME`; only docker", text(&s.Sandbox, checkSandbox)},
+		{"sandbox", Engine, common, "", "the container runtime's `NAME`: docker, or apptainer for the images of a --bundle (default docker)", text(&s.Sandbox, checkSandbox)},
 		{"docker_host", Engine, free | flagless, "DOCKER_HOST", "", text(&s.DockerHost, nil)},
 		{"oci_runtime", Engine, 0, "", "run containers under the OCI runtime `NAME`, such as runsc", text(&s.OCIRuntime, nil)},
 		{"base_image", Engine, flagless, "", "", text(&s.BaseImage, nil)},

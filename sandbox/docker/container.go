@@ -22,8 +22,6 @@ import (
 const (
 	// hostname is fixed so that no test result depends on a container's ID.
 	hostname = "drydock"
-	// bytesPerInode bounds the number of files in a scratch folder by its size.
-	bytesPerInode = 4096
 	// exitGrace is how long a program gets to end by itself once its input is closed.
 	exitGrace = 2 * time.Second
 	// killed is the exit code after SIGKILL.
@@ -35,9 +33,7 @@ func (e *Engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 	limits := spec.Limits.OrDefault()
 	scratch := map[string]string{}
 	for _, dir := range spec.Scratch {
-		// A tmpfs has a size on every storage driver; the image's own layer may not.
-		scratch[dir] = fmt.Sprintf("rw,exec,nosuid,nodev,size=%d,nr_inodes=%d,uid=%d,gid=%[3]d",
-			limits.Disk, limits.Disk/bytesPerInode, sandbox.UID)
+		scratch[dir] = e.scratchOptions(limits.Disk)
 	}
 	config := &container.Config{
 		Image: spec.Image, Entrypoint: spec.Command, Env: spec.Env, Tty: spec.Terminal,

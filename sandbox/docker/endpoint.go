@@ -16,17 +16,22 @@ import (
 	"drydock/internal/store"
 )
 
-// endpoint is where an engine listens. certs is a context's folder of TLS files.
+// endpoint is where an engine listens. certs is a folder of TLS files, if the
+// environment names none.
 type endpoint struct{ host, certs string }
 
 // findEndpoint looks at DOCKER_HOST, then at the current Docker context, then for
-// the system's socket, a rootless engine's and Docker Desktop's.
+// the system's socket, a rootless engine's, Docker Desktop's and Podman's.
 func findEndpoint() (endpoint, error) {
-	if host := os.Getenv(client.EnvOverrideHost); host != "" {
-		return endpoint{host: host}, nil
-	}
 	home, _ := os.UserHomeDir()
 	dir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
+	if host := os.Getenv(client.EnvOverrideHost); host != "" {
+		found := endpoint{host: host}
+		if os.Getenv(client.EnvTLSVerify) != "" && os.Getenv(client.EnvOverrideCertPath) == "" && strings.HasPrefix(host, "tcp://") {
+			found.certs = dir
+		}
+		return found, nil
+	}
 	var config struct{ CurrentContext string }
 	_ = store.ReadJSON(filepath.Join(dir, "config.json"), &config) // Without it there is no current context.
 	if name := cmp.Or(os.Getenv("DOCKER_CONTEXT"), config.CurrentContext); name != "" && name != "default" {
@@ -36,6 +41,8 @@ func findEndpoint() (endpoint, error) {
 		strings.TrimPrefix(client.DefaultDockerHost, "unix://"),
 		filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "docker.sock"),
 		filepath.Join(home, ".docker", "run", "docker.sock"),
+		filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "podman", "podman.sock"),
+		"/run/podman/podman.sock",
 	} {
 		if _, err := os.Stat(socket); err == nil && filepath.IsAbs(socket) {
 			return endpoint{host: "unix://" + socket}, nil
@@ -74,6 +81,8 @@ func (p endpoint) options() ([]client.Opt, error) {
 	}
 	if ca, cert := file("ca.pem"), file("cert.pem"); ca != "" || cert != "" {
 		options = append(options, client.WithTLSClientConfig(ca, cert, file("key.pem")))
+	} else if p.certs != "" && os.Getenv(client.EnvTLSVerify) != "" && strings.HasPrefix(p.host, "tcp://") {
+		return nil, fmt.Errorf("DOCKER_TLS_VERIFY is set, but %s has no ca.pem; name the folder of the certificates in DOCKER_CERT_PATH", p.certs)
 	}
 	return options, nil
 }

@@ -32,6 +32,9 @@ type Options struct {
 
 // Info describes an engine.
 type Info struct {
+	// Product is "Docker" or "Podman".
+	Product string
+
 	Host, Version, Platform, StorageDriver, RootDir string
 
 	CPUs   int
@@ -76,6 +79,10 @@ func Connect(ctx context.Context, opts Options) (*Engine, error) {
 		return nil, unreachable(endpoint.host, err)
 	}
 	e := &Engine{api: api, info: describe(endpoint.host, raw), ociRuntime: opts.OCIRuntime, owner: self(), open: map[*box]struct{}{}}
+	if e.info.Product, err = product(ctx, api); err != nil {
+		_ = api.Close()
+		return nil, unreachable(endpoint.host, err)
+	}
 	if err := usable(raw, opts); err != nil {
 		_ = api.Close()
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"drydock/internal/clean"
@@ -22,6 +23,8 @@ const (
 	patience = 10
 	// answerGrace is how much longer the judge waits before it gives up on the runner.
 	answerGrace = time.Minute
+	// shutdownGrace is how long after a worker's signal this process's own may come.
+	shutdownGrace = 500 * time.Millisecond
 )
 
 // runner is a container in which the supervisor waits for requests.
@@ -93,7 +96,7 @@ func (r *runner) call(ctx context.Context, request any, limit float64) (*report,
 	rep, err := readReport(r.lines)
 	switch {
 	case err == nil:
-		return rep, nil
+		return rep, outlastShutdown(ctx, rep)
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case errors.Is(err, errOverflow):
@@ -112,6 +115,20 @@ func (r *runner) call(ctx context.Context, request any, limit float64) (*report,
 	}
 	rep.limit = "memory"
 	return rep, nil
+}
+
+// outlastShutdown returns an error if a worker's death was part of this process's own. A
+// scheduler or a shutdown signals every process at once, and that is no verdict on a patch.
+func outlastShutdown(ctx context.Context, rep *report) error {
+	if rep.finished || rep.limit != "" || rep.exit != -int(syscall.SIGTERM) && rep.exit != -int(syscall.SIGKILL) {
+		return nil
+	}
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(shutdownGrace):
+		return nil
+	}
 }
 
 func (r *runner) compile(ctx context.Context, request compileRequest) (*report, error) {

@@ -1,0 +1,41 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/client"
+
+	"drydock/sandbox"
+)
+
+// The products that answer on Docker's API.
+const (
+	productDocker = "Docker"
+	productPodman = "Podman"
+)
+
+// bytesPerInode bounds the number of files in a scratch folder by its size.
+const bytesPerInode = 4096
+
+func product(ctx context.Context, api *client.Client) (string, error) {
+	version, err := api.ServerVersion(ctx)
+	if slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return strings.HasPrefix(c.Name, productPodman) }) {
+		return productPodman, err
+	}
+	return productDocker, err
+}
+
+// scratchOptions returns the mount options of a scratch folder. A tmpfs has a size on
+// every storage driver; the image's own layer may not.
+func (e *Engine) scratchOptions(size int64) string {
+	options := fmt.Sprintf("rw,exec,nosuid,nodev,size=%d", size)
+	if e.info.Product == productPodman {
+		// Podman takes neither an owner nor a count of files. Files count against the memory limit all the same.
+		return options + ",mode=1777,notmpcopyup"
+	}
+	return options + fmt.Sprintf(",nr_inodes=%d,uid=%d,gid=%[2]d", size/bytesPerInode, sandbox.UID)
+}
