@@ -48,7 +48,7 @@ func (e *Engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Containe
 		Runtime:        e.ociRuntime,
 		Resources: container.Resources{
 			Memory: limits.Memory, MemorySwap: limits.Memory, PidsLimit: &limits.Processes,
-			Ulimits: []*container.Ulimit{{Name: "core"}, {Name: "nofile", Soft: 8192, Hard: 8192}},
+			Ulimits: e.ulimits(),
 		},
 	}
 	return e.start(ctx, config, host, spec.Stderr)

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/client"
+	"golang.org/x/sys/unix"
 
 	"drydock/sandbox"
 )
@@ -18,8 +20,12 @@ const (
 	productPodman = "Podman"
 )
 
-// bytesPerInode bounds the number of files in a scratch folder by its size.
-const bytesPerInode = 4096
+const (
+	// bytesPerInode bounds the number of files in a scratch folder by its size.
+	bytesPerInode = 4096
+	// leastPIDMax is the lowest number of process IDs that Linux comes with.
+	leastPIDMax = 32768
+)
 
 func product(ctx context.Context, api *client.Client) (string, error) {
 	version, err := api.ServerVersion(ctx)
@@ -27,6 +33,17 @@ func product(ctx context.Context, api *client.Client) (string, error) {
 		return productPodman, err
 	}
 	return productDocker, err
+}
+
+func (e *Engine) ulimits() []*container.Ulimit {
+	limits := []*container.Ulimit{{Name: "core"}, {Name: "nofile", Soft: 8192, Hard: 8192}}
+	// Unasked, Podman raises this one to the kernel's greatest, which a confined root may not do.
+	var own unix.Rlimit
+	if e.info.Product == productPodman && e.info.Local && unix.Getrlimit(unix.RLIMIT_NPROC, &own) == nil {
+		most := int64(min(own.Max, leastPIDMax))
+		limits = append(limits, &container.Ulimit{Name: "nproc", Soft: most, Hard: most})
+	}
+	return limits
 }
 
 // scratchOptions returns the mount options of a scratch folder. A tmpfs has a size on
