@@ -28,7 +28,7 @@ const (
 	killed = 137
 )
 
-// Start runs a program in a new container, which the engine removes when it ends.
+// Start runs a program in a new container.
 func (e *Engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Container, error) {
 	limits := spec.Limits.OrDefault()
 	scratch := map[string]string{}
@@ -64,7 +64,7 @@ func (e *Engine) start(ctx context.Context, config *container.Config, host *cont
 	config.AttachStdin, config.AttachStdout, config.AttachStderr = true, true, true
 	// NetworkDisabled leaves only loopback, as mode "none" does, and skips the engine's slow network hook.
 	config.NetworkDisabled, host.NetworkMode = true, "none"
-	host.AutoRemove, host.Init, host.LogConfig.Type = true, new(bool), "none"
+	host.AutoRemove, host.Init, host.LogConfig.Type = e.removesItself(), new(bool), "none"
 
 	// These calls ignore an interrupt: one cut short could leave a container whose ID we never learn.
 	call, cancel := detached()
@@ -80,7 +80,15 @@ func (e *Engine) start(ctx context.Context, config *container.Config, host *cont
 		return nil, e.explain("attach to a container", err)
 	}
 	b.follow(config.Tty, stderr)
-	if err := e.api.ContainerStart(call, b.id, container.StartOptions{}); err != nil {
+	if e.removesItself() {
+		// The wait must be in place first, or a quick program's exit status is lost with its container.
+		b.await(container.WaitConditionRemoved)
+	}
+	err = e.api.ContainerStart(call, b.id, container.StartOptions{})
+	if !e.removesItself() {
+		b.await(container.WaitConditionNotRunning)
+	}
+	if err != nil {
 		_ = e.remove(call, b.id)
 		_ = b.Close()
 		return nil, e.explain("start a container", err)
@@ -118,10 +126,8 @@ type box struct {
 	close    func() error
 }
 
-// follow begins to read the output and to await the removal. The wait must be in
-// place before the start, or a quick program's exit status is lost with its container.
+// follow begins to read the output.
 func (b *box) follow(terminal bool, stderr io.Writer) {
-	e := b.engine
 	b.close = sync.OnceValue(b.shut)
 	reader, writer := io.Pipe()
 	b.stdout = reader
@@ -138,11 +144,15 @@ func (b *box) follow(terminal bool, stderr io.Writer) {
 		}
 		writer.CloseWithError(err)
 	}()
+}
 
+// await begins to wait for the container's end. From then on it must be closed.
+func (b *box) await(end container.WaitCondition) {
+	e := b.engine
 	var ctx context.Context
 	ctx, b.stopWait = context.WithCancel(context.Background())
 	unanswered := time.AfterFunc(callTimeout, b.stopWait)
-	result, failure := e.api.ContainerWait(ctx, b.id, container.WaitConditionRemoved)
+	result, failure := e.api.ContainerWait(ctx, b.id, end)
 	unanswered.Stop()
 	go func() {
 		defer close(b.gone)
@@ -185,9 +195,14 @@ func (b *box) Wait(ctx context.Context) (sandbox.Exit, error) {
 	if exit.Code != killed {
 		return exit, nil
 	}
-	// The container is gone, but the engine's recent events still say why it died.
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	if !b.engine.removesItself() {
+		found, err := b.engine.api.ContainerInspect(ctx, b.id)
+		exit.OutOfMemory = err == nil && found.State != nil && found.State.OOMKilled
+		return exit, b.engine.explain("ask why a container died", err)
+	}
+	// The container is gone, but the engine's recent events still say why it died.
 	found, failure := b.engine.api.Events(ctx, events.ListOptions{
 		Since: "1", Until: strconv.FormatInt(time.Now().Unix()+1, 10),
 		Filters: filters.NewArgs(filters.Arg("container", b.id), filters.Arg("event", string(events.ActionOOM))),
@@ -218,7 +233,7 @@ func (b *box) shut() error {
 	<-b.copied
 	select {
 	case <-b.gone:
-		if b.waitErr == nil {
+		if b.waitErr == nil && e.removesItself() {
 			return nil
 		}
 	case <-time.After(exitGrace):

@@ -35,6 +35,10 @@ func product(ctx context.Context, api *client.Client) (string, error) {
 	return productDocker, err
 }
 
+// removesItself reports whether the engine can be left to remove a container that has
+// ended. Podman would forget its exit status.
+func (e *Engine) removesItself() bool { return e.info.Product != productPodman }
+
 func (e *Engine) ulimits() []*container.Ulimit {
 	limits := []*container.Ulimit{{Name: "core"}, {Name: "nofile", Soft: 8192, Hard: 8192}}
 	// Unasked, Podman raises this one to the kernel's greatest, which a confined root may not do.

@@ -15,6 +15,8 @@ import (
 type AdmitOptions struct {
 	// Again ignores the record of an earlier admission.
 	Again bool
+	// Record is an admission from a lock, taken in place of a new one unless the rules have changed since.
+	Record *Admission
 	// Progress is told of each test run as it begins.
 	Progress func(step string)
 }
@@ -44,6 +46,9 @@ func (j *Judge) Admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admis
 }
 
 func (j *Judge) cachedAdmission(ctx context.Context, s Subject, opts AdmitOptions) (*Admission, error) {
+	if r := opts.Record; r != nil && r.Version == version && !opts.Again {
+		return new(*r), nil
+	}
 	if j.opts.CacheDir == "" {
 		return j.admit(ctx, s, opts)
 	}
