@@ -67,7 +67,7 @@ func summarize(rankings []Ranking) Summary {
 	}
 	for _, k := range Cutoffs {
 		hits := sum(column(func(r *Ranking) float64 { return r.HitAt[k] }))
-		s.HitAt[k], s.Intervals[fmt.Sprint("hit_at_", k)] = ratio(int(hits), n), wilson(hits, float64(n))
+		s.HitAt[k], s.Intervals[fmt.Sprint("hit_at_", k)] = ratio(int(hits), n), Wilson(hits, float64(n))
 		s.RecallAt[k] = mean(fmt.Sprint("recall_at_", k), func(r *Ranking) float64 { return r.RecallAt[k] })
 	}
 	s.MRR = mean("mrr", func(r *Ranking) float64 { return r.ReciprocalRank })
@@ -84,7 +84,7 @@ func summarize(rankings []Ranking) Summary {
 	}
 	s.Counts = counts(s.TP, s.FP, s.FN)
 	s.Accuracy, s.Intervals["accuracy"] = s.HitAt[1], s.Intervals["hit_at_1"]
-	s.Intervals["precision"] = wilson(float64(s.TP), float64(s.TP+s.FP))
+	s.Intervals["precision"] = Wilson(float64(s.TP), float64(s.TP+s.FP))
 	tp := column(func(r *Ranking) float64 { return float64(r.TP) })
 	s.Intervals["recall"] = bootstrap(tp, column(func(r *Ranking) float64 { return float64(r.TP + r.FN) }))
 	s.Intervals["f1"] = bootstrap(tp, column(func(r *Ranking) float64 { return float64(2*r.TP+r.FP+r.FN) / 2 }))
@@ -109,8 +109,8 @@ func sum(values []float64) (total float64) {
 	return total
 }
 
-// wilson is the score interval of a proportion, which stays sound at 0 and at 1.
-func wilson(hits, n float64) Interval {
+// Wilson is the score interval of a proportion, which stays sound at 0 and at 1.
+func Wilson(hits, n float64) Interval {
 	if n == 0 {
 		return Interval{0, 1}
 	}
