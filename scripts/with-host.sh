@@ -31,7 +31,7 @@ free_port() { python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1
 pings() { curl --silent --fail --unix-socket "${socket#unix://}" http://localhost/_ping >/dev/null; }
 
 serve() {
-	"$@" </dev/null >>"$dir/log" 2>&1 &
+	(cd "$dir" && exec "$@") </dev/null >>"$dir/log" 2>&1 &
 	servers+=($!)
 }
 

@@ -31,17 +31,13 @@ const (
 // Start runs a program in a new container.
 func (e *Engine) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Container, error) {
 	limits := spec.Limits.OrDefault()
-	scratch := map[string]string{}
-	for _, dir := range spec.Scratch {
-		scratch[dir] = e.scratchOptions(limits.Disk)
-	}
 	config := &container.Config{
 		Image: spec.Image, Entrypoint: spec.Command, Env: spec.Env, Tty: spec.Terminal,
 		User: fmt.Sprintf("%d:%[1]d", sandbox.UID),
 	}
 	host := &container.HostConfig{
 		ReadonlyRootfs: true,
-		Tmpfs:          scratch,
+		Tmpfs:          e.scratch(spec.Scratch, limits.Disk),
 		CapDrop:        []string{"ALL"},
 		SecurityOpt:    []string{"no-new-privileges"},
 		IpcMode:        container.IPCModePrivate,
@@ -195,27 +191,36 @@ func (b *box) Wait(ctx context.Context) (sandbox.Exit, error) {
 	if exit.Code != killed {
 		return exit, nil
 	}
+	var err error
+	if b.engine.info.Product == productPodman {
+		// Podman can miss the kernel's notice. Nothing inside can kill process 1, which leaves the kernel and people.
+		var asked bool
+		asked, err = b.happened(ctx, events.ActionKill, events.ActionStop)
+		exit.OutOfMemory = !asked && err == nil
+	} else {
+		exit.OutOfMemory, err = b.happened(ctx, events.ActionOOM)
+	}
+	return exit, b.engine.explain("ask why a container died", err)
+}
+
+// happened looks for one of the actions in the engine's recent events, which outlast a container.
+func (b *box) happened(ctx context.Context, actions ...events.Action) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if !b.engine.removesItself() {
-		found, err := b.engine.api.ContainerInspect(ctx, b.id)
-		exit.OutOfMemory = err == nil && found.State != nil && found.State.OOMKilled
-		return exit, b.engine.explain("ask why a container died", err)
+	wanted := filters.NewArgs(filters.Arg("container", b.id))
+	for _, action := range actions {
+		wanted.Add("event", string(action))
 	}
-	// The container is gone, but the engine's recent events still say why it died.
-	found, failure := b.engine.api.Events(ctx, events.ListOptions{
-		Since: "1", Until: strconv.FormatInt(time.Now().Unix()+1, 10),
-		Filters: filters.NewArgs(filters.Arg("container", b.id), filters.Arg("event", string(events.ActionOOM))),
-	})
+	found, failure := b.engine.api.Events(ctx, events.ListOptions{Since: "1", Until: strconv.FormatInt(time.Now().Unix()+1, 10), Filters: wanted})
 	select {
 	case <-found:
-		exit.OutOfMemory = true
+		return true, nil
 	case err := <-failure:
-		if !errors.Is(err, io.EOF) {
-			return exit, b.engine.explain("ask why a container died", err)
+		if errors.Is(err, io.EOF) {
+			err = nil
 		}
+		return false, err
 	}
-	return exit, nil
 }
 
 // shut closes the streams, which is enough for a program that ends with its input.

@@ -50,13 +50,20 @@ func (e *Engine) ulimits() []*container.Ulimit {
 	return limits
 }
 
-// scratchOptions returns the mount options of a scratch folder. A tmpfs has a size on
-// every storage driver; the image's own layer may not.
-func (e *Engine) scratchOptions(size int64) string {
-	options := fmt.Sprintf("rw,exec,nosuid,nodev,size=%d", size)
+// scratch returns the mounts that make folders writable. A tmpfs has a size on every
+// storage driver; the image's own layer may not.
+func (e *Engine) scratch(dirs []string, size int64) map[string]string {
+	mounts, own := map[string]string{}, fmt.Sprintf("nr_inodes=%d,uid=%d,gid=%[2]d", size/bytesPerInode, sandbox.UID)
 	if e.info.Product == productPodman {
-		// Podman takes neither an owner nor a count of files. Files count against the memory limit all the same.
-		return options + ",mode=1777,notmpcopyup"
+		// Podman takes neither an owner nor a count of files, which the memory limit still bounds.
+		own = "mode=1777,notmpcopyup"
+		// On a read-only image it would make these writable.
+		for _, dir := range []string{"/run", "/tmp", "/var/tmp"} {
+			mounts[dir] = "ro,size=4096,notmpcopyup"
+		}
 	}
-	return options + fmt.Sprintf(",nr_inodes=%d,uid=%d,gid=%[2]d", size/bytesPerInode, sandbox.UID)
+	for _, dir := range dirs {
+		mounts[dir] = fmt.Sprintf("rw,exec,nosuid,nodev,size=%d,%s", size, own)
+	}
+	return mounts
 }
