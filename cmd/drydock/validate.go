@@ -47,9 +47,11 @@ network. A patch that passes them all is plausible, which is not to say correct.
 		func(ctx context.Context, selectors []string) error { return a.validate(ctx, selectors, f) })
 }
 
+var errNoPatch = usagef("--patch is missing; give a diff, a folder of diffs, a predictions file, or gold for the reference fix")
+
 func (a *app) validate(ctx context.Context, selectors []string, f validateFlags) error {
 	if len(f.patches) == 0 && f.resume == "" {
-		return usagef("--patch is missing; give a diff, a folder of diffs, a predictions file, or gold for the reference fix")
+		return errNoPatch
 	}
 	if i := slices.IndexFunc(selectors, func(s string) bool { return filepath.Ext(s) == ".diff" || filepath.Ext(s) == ".patch" }); i >= 0 {
 		return usagef("%s is a patch, not a bug; repeat --patch for each diff, or give their folder", selectors[i])

@@ -30,6 +30,8 @@ const (
 	lockFile     = ".lock"
 	inputsDir    = "inputs"
 	shardsDir    = "shards"
+	// JobsDir is for a scheduler's scripts and logs.
+	JobsDir = "slurm"
 )
 
 // ErrRefused marks a folder that cannot be used as asked, through no fault of the machine.
@@ -238,7 +240,7 @@ func (r *Run) checkFree(names ...string) error {
 // m.Shards, and finds in r.Manifest what the first shard to begin wrote.
 func (r *Run) Begin(m Manifest) error {
 	m.Version = Version
-	taken := map[string]bool{manifestFile: true, summaryFile: true, logFile: true, inputsDir: true, shardsDir: true}
+	taken := map[string]bool{manifestFile: true, summaryFile: true, logFile: true, inputsDir: true, shardsDir: true, JobsDir: true}
 	for i, model := range m.Models {
 		folder := safeName(model.Name)
 		for n := 2; taken[strings.ToLower(folder)]; n++ {
