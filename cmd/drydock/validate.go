@@ -214,6 +214,9 @@ func (a *app) printVerdict(columns report.Columns, j campaign.Judged, dir string
 	if j.Outcome == judge.Error {
 		return a.out.text(columns.Row(cells[:3]...) + report.Indent(1, j.Detail))
 	}
+	if j.MatchesReference != nil && *j.MatchesReference {
+		j.Detail = strings.TrimPrefix(j.Detail+"; matches the reference fix", "; ")
+	}
 	text := columns.Row(append(cells, j.Detail)...) + report.Indent(1, strings.Join(j.Notes, "\n"))
 	if a.verbose {
 		var step struct{ Value judge.Verdict }

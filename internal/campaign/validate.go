@@ -43,7 +43,8 @@ type Judged struct {
 	Cached  bool          `json:"cached"`
 	Seconds float64       `json:"seconds"`
 	// Timing splits Seconds by step.
-	Timing map[string]float64 `json:"timing"`
+	Timing           map[string]float64 `json:"timing"`
+	MatchesReference *bool              `json:"matches_reference,omitempty"`
 	// File holds the whole Candidate, unless the outcome is an error.
 	File string `json:"file,omitempty"`
 }
@@ -52,6 +53,8 @@ type Judged struct {
 type Candidate struct {
 	Patch string `json:"patch"`
 	Model string `json:"model,omitempty"`
+	// MatchesReference is set for a plausible patch of a bug that has a reference fix.
+	MatchesReference *bool `json:"matches_reference,omitempty"`
 	judge.Verdict
 }
 
@@ -149,7 +152,7 @@ func (v *validation) judgeAll(ctx context.Context, todo []int) error {
 			return context.Cause(ctx)
 		}
 		defer v.turns.Release(1)
-		return v.judge(ctx, session, todo[i])
+		return v.judge(ctx, session, env.Recipe, todo[i])
 	})
 	v.Timing["judge"] = time.Since(start).Seconds()
 	v.closeSession(v.bug, session)
@@ -184,7 +187,7 @@ func (v *validation) refuse(todo []int) error {
 	return nil
 }
 
-func (v *validation) judge(ctx context.Context, session Session, n int) error {
+func (v *validation) judge(ctx context.Context, session Session, recipe *bench.Recipe, n int) error {
 	start := time.Now()
 	verdict, err := verdictOn(ctx, session, v.patches.At(n))
 	if err != nil {
@@ -194,6 +197,9 @@ func (v *validation) judge(ctx context.Context, session Session, n int) error {
 		return v.count(n, v.candidate(n, judge.Verdict{Outcome: judge.Error, Detail: describe(err), Seconds: time.Since(start).Seconds()}), v.Progress.Advance)
 	}
 	c := v.candidate(n, verdict)
+	if c.Outcome == judge.Plausible {
+		c.MatchesReference = recipe.MatchesFix([]byte(c.Diff))
+	}
 	if err := v.slot.Save(patchKey(n), c); err != nil {
 		return err
 	}
@@ -227,7 +233,7 @@ func (v *validation) candidate(n int, verdict judge.Verdict) Candidate {
 func (v *validation) count(n int, c Candidate, advance func()) error {
 	j := Judged{
 		Bug: v.Bug, Patch: c.Patch, Model: c.Model, Outcome: c.Outcome, Detail: c.Detail, Stage: c.Stage,
-		Tests: c.Tests, Notes: c.Notes, Cached: c.Cached, Seconds: c.Seconds, Timing: c.Timing,
+		Tests: c.Tests, Notes: c.Notes, Cached: c.Cached, Seconds: c.Seconds, Timing: c.Timing, MatchesReference: c.MatchesReference,
 	}
 	if j.Timing == nil {
 		j.Timing = map[string]float64{}
@@ -235,6 +241,9 @@ func (v *validation) count(n int, c Candidate, advance func()) error {
 	v.mu.Lock()
 	v.Outcomes[string(c.Outcome)]++
 	v.Repaired = v.Repaired || c.Outcome == judge.Plausible
+	if c.MatchesReference != nil && (v.MatchesReference == nil || *c.MatchesReference) {
+		v.MatchesReference = c.MatchesReference
+	}
 	if c.Outcome == judge.Error {
 		v.errors[n] = c.Detail
 	} else {
