@@ -139,16 +139,18 @@ def fill(path, megabytes):
         for _ in range(megabytes):
             f.write(b"x" * (1 << 20))
 
-def scatter(folder, count):
-    for n in range(count):
-        os.mkdir("%s/%d" % (folder, n))
-
 for folder in ("/work", "/tmp"):
     fill(folder + "/fits", 3)
     assert fails(fill, folder + "/big", 2), folder
-    assert fails(scatter, folder, 2000), folder
 assert fails(fill, "/dev/shm/big", 80)
 `)
 	spec.Limits.Disk = 4 << 20
 	s.start(spec).succeeds()
+
+	// Empty folders take no space. Either their number is limited, or their memory counts.
+	spec.Command = s.python(fails + `assert any(fails(os.mkdir, "/work/%d" % n) for n in range(10**6))`).Command
+	p := s.start(spec)
+	if _, exit := p.finish(); exit.Code != 0 && !exit.OutOfMemory {
+		s.Errorf("a million folders ended with %+v: %s", exit, p.stderr)
+	}
 }
