@@ -12,6 +12,7 @@ import (
 	"drydock/bench"
 	"drydock/bench/catalog"
 	"drydock/internal/config"
+	"drydock/internal/report"
 )
 
 func (a *app) addCompletions(cmd *cobra.Command) {
@@ -24,7 +25,8 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	}
 	folders := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	for name, complete := range map[string]cobra.CompletionFunc{
-		"strategy": fixed(strategyNames()...), "sandbox": fixed("docker"), "language": fixed(bench.Python, bench.Java),
+		"strategy": fixed(strategyNames()...), "sandbox": fixed("docker", "apptainer"), "language": fixed(bench.Python, bench.Java),
+		"table": fixed(report.TableNames()...), "locate": fixed("perfect", "auto"),
 		"size": fixed("SL", "SH", "SM", "MM", "SF", "MF"), "model": a.completeModels,
 		"out": folders, "resume": folders, "repos": folders, "cache-dir": folders,
 	} {

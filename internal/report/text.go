@@ -1,5 +1,6 @@
-// Package report renders results for people. Whatever came from a bug, a patch or a
-// model is made safe for a terminal here.
+// Package report renders results for people: each command's lines as they come, and the
+// figures and tables of whole runs. Whatever came from a bug, a patch or a model is made
+// safe for a terminal here, and for other media in the packages below.
 package report
 
 import (
