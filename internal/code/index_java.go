@@ -69,7 +69,7 @@ func readJava(r *reader, n *node) {
 			r.use(last, use{Receiver: r.javaChain(n.first(), maxChain)})
 		}
 	case "identifier":
-		if javaReadsName(n) && n.field != "object" {
+		if javaReadsName(n) && n.field != "field" {
 			r.use(n, use{})
 		}
 	case "formal_parameter":

@@ -36,7 +36,11 @@ func (x *Index) Variables(s *Symbol) []Variable {
 		asked[name] = true
 		v := Variable{Name: name, Declared: declared}
 		values := r.fresh().chain(in, name)
-		if len(values) == 0 && !in.file.lang.indexing.typed && !r.foreign(in, name) {
+		switch {
+		case len(values) > 0 || in.binds(name):
+		case slices.ContainsFunc(in.file.Imports, func(i Import) bool { return i.Name == name }):
+			values = r.member(in.file.module, name) // A method that is imported by itself has no value.
+		case !in.file.lang.indexing.typed:
 			values = r.guess(in, name)
 		}
 		for _, found := range values {

@@ -58,7 +58,7 @@ func parse(lang *language, text string) (*source, error) {
 	}
 	return s, withTree(lang, text, func(root *sitter.Node) (err error) {
 		s.broken = root.HasError()
-		s.root, err = copyTree(root)
+		s.root, err = copyTree(lang.grammar(), root)
 		return err
 	})
 }
@@ -70,36 +70,6 @@ func wellFormed(lang *language, text string) (ok bool) {
 		return nil
 	})
 	return ok && err == nil
-}
-
-func copyTree(root *sitter.Node) (*node, error) {
-	cursor := sitter.NewTreeCursor(root)
-	defer cursor.Close()
-	kinds := map[sitter.Symbol]node{}
-	var parent *node
-	for range maxNodes {
-		c := cursor.CurrentNode()
-		symbol := c.Symbol()
-		n, ok := kinds[symbol]
-		if !ok {
-			n = node{kind: c.Type(), named: c.IsNamed()}
-			kinds[symbol] = n
-		}
-		n.field, n.start, n.end, n.parent = cursor.CurrentFieldName(), int(c.StartByte()), int(c.EndByte()), parent
-		if parent != nil {
-			parent.kids = append(parent.kids, &n)
-		}
-		if cursor.GoToFirstChild() {
-			parent = &n
-			continue
-		}
-		for last := &n; !cursor.GoToNextSibling(); last, parent = parent, parent.parent {
-			if !cursor.GoToParent() {
-				return last, nil
-			}
-		}
-	}
-	return nil, fmt.Errorf("%w: it has more than %d syntax nodes", ErrTooLarge, maxNodes)
 }
 
 func (n *node) is(kinds ...string) bool { return n != nil && slices.Contains(kinds, n.kind) }
