@@ -23,6 +23,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden prompt")
 
+var base = BaseWith(Defaults())
+
 const (
 	cart  = "class Cart:\r\n    def total(self):\r\n        net = sum(self.prices)\r\n        return net - tax(net)\r\n"
 	taxes = "RATE = 5\n\n\ndef tax(net):\n    rate = RATE / 100\n    return net * rate\n"
@@ -81,18 +83,18 @@ func setup(t *testing.T, task agents.Task, window, patches int, replies ...llmte
 	if err != nil {
 		t.Fatal(err)
 	}
-	return agents.Setup{Task: task, Model: model, Judge: applier{task.Tree}, Memory: &jsonMemory{}, Settings: agents.Settings{Patches: patches}}, server
+	return agents.Setup{Task: task, Model: model, Info: model.Info(), Judge: applier{task.Tree}, Memory: &jsonMemory{}, Settings: agents.Settings{Patches: patches}}, server
 }
 
 // repairTwice runs the strategy twice: the second run must come from memory alone.
-func repairTwice(t *testing.T, s agents.Setup, server *llmtest.Server) agents.Result {
+func repairTwice(t *testing.T, strategy agents.Strategy, s agents.Setup, server *llmtest.Server) agents.Result {
 	t.Helper()
-	first, err := Base.Repair(t.Context(), s)
+	first, err := agents.Run(t.Context(), strategy, s)
 	if err != nil {
 		t.Fatal(err)
 	}
 	asked := len(server.Requests())
-	second, err := Base.Repair(t.Context(), s)
+	second, err := agents.Run(t.Context(), strategy, s)
 	if diff := cmp.Diff(first, second); err != nil || diff != "" || len(server.Requests()) != asked {
 		t.Errorf("the second run made %d requests, and got %v: %s", len(server.Requests())-asked, err, diff)
 	}
@@ -106,7 +108,7 @@ func TestEveryKindOfReply(t *testing.T) {
 		llmtest.Code(strings.Replace(fix, "+", "-", 1)), llmtest.Code(strings.Replace(fix, "+", "*", 1)),
 		llmtest.Reply{Text: "The sign is wrong.\n\n" + llmtest.Code(fix).Text}, llmtest.Code(fix))
 	s.Settings.AllPatches = true
-	r := repairTwice(t, s, server)
+	r := repairTwice(t, base, s, server)
 
 	var outcomes []string
 	for _, c := range r.Candidates {
@@ -137,7 +139,7 @@ func TestSeveralLocations(t *testing.T) {
 	task.Failures = append(task.Failures, judge.Failure{Test: "test_cart.py::test_total[2]", Message: "assert 190.0 == 210"})
 	s, server := setup(t, task, 0, 0, llmtest.Reply{Text: "taxes.py:1-1\n```python\nRATE = 7\n```\n" + llmtest.Code(fix).Text})
 	s.Judge = nil
-	r := repairTwice(t, s, server)
+	r := repairTwice(t, base, s, server)
 
 	const golden = "testdata/prompt.txt"
 	got := server.Requests()[0].Prompt() + "\n"
@@ -171,12 +173,12 @@ func TestWhatIsCutIsRecorded(t *testing.T) {
 	const name = "test_cart.py::test_total[1]"
 	for window, want := range map[int][]string{
 		16384: nil,
-		1500:  {"the bug report was shortened from 5999 to 1000 bytes", "3 of the 4 failing tests were left out", "the error of " + name + " was shortened from 4904 to 1000 bytes"},
-		700: {"the bug report was left out", "3 of the 4 failing tests were left out", "the source of " + name + " was left out",
-			"the error of " + name + " was shortened from 4904 to 300 bytes"},
+		1500:  {"3 of the 4 failing tests were left out", "the bug report was shortened from 5999 to 1000 bytes", "the error of " + name + " was shortened from 4904 to 1000 bytes"},
+		700: {"3 of the 4 failing tests were left out", "the bug report was left out",
+			"the error of " + name + " was shortened from 4904 to 300 bytes", "the source of " + name + " was left out"},
 	} {
 		s, server := setup(t, wordyTask(), window, 1, llmtest.Code(fix))
-		r := repairTwice(t, s, server)
+		r := repairTwice(t, base, s, server)
 		if diff := cmp.Diff(want, r.Candidates[0].Omitted); diff != "" {
 			t.Errorf("window %d: %s", window, diff)
 		}
@@ -186,17 +188,17 @@ func TestWhatIsCutIsRecorded(t *testing.T) {
 	}
 }
 
-func TestAPromptThatTheServerRefusesIsShortenedOnce(t *testing.T) {
+func TestAPromptThatTheServerRefusesIsShortened(t *testing.T) {
 	s, server := setup(t, wordyTask(), 0, 3, llmtest.Reply{Status: 400, Error: "the input length exceeds the context length"}, llmtest.Reply{})
-	r := repairTwice(t, s, server)
-	if len(r.Candidates) != 3 || len(r.Candidates[2].Omitted) == 0 || len(server.Requests()) != 4 {
+	r := repairTwice(t, base, s, server)
+	if len(r.Candidates) != 3 || len(r.Candidates[0].Omitted) == 0 || len(server.Requests()) != 4 {
 		t.Errorf("%d requests gave %+v", len(server.Requests()), r.Candidates)
 	}
 }
 
 func TestAPromptThatCannotFit(t *testing.T) {
 	s, server := setup(t, cartTask(), 64, 5, llmtest.Code(fix))
-	r := repairTwice(t, s, server)
+	r := repairTwice(t, base, s, server)
 	if len(r.Candidates) != 1 || r.Candidates[0].Outcome != agents.PromptTooLong || !strings.Contains(r.Candidates[0].Detail, "--num-ctx") || len(server.Requests()) != 0 {
 		t.Errorf("%d requests gave %+v", len(server.Requests()), r.Candidates)
 	}
@@ -204,10 +206,10 @@ func TestAPromptThatCannotFit(t *testing.T) {
 
 func TestAServerErrorIsNoAttempt(t *testing.T) {
 	s, server := setup(t, cartTask(), 0, 1, llmtest.Reply{Status: 400, Error: "out of order"}, llmtest.Code(fix))
-	if r, err := Base.Repair(t.Context(), s); err == nil || len(r.Candidates) != 0 {
+	if r, err := agents.Run(t.Context(), base, s); err == nil || len(r.Candidates) != 0 {
 		t.Fatalf("got %+v, %v; want an error and no candidate", r, err)
 	}
-	if r := repairTwice(t, s, server); !r.Repaired || len(r.Candidates) != 1 {
+	if r := repairTwice(t, base, s, server); !r.Repaired || len(r.Candidates) != 1 {
 		t.Errorf("after the error: %+v", r)
 	}
 }
@@ -216,7 +218,7 @@ func TestLocationsThatAreGuessed(t *testing.T) {
 	task := cartTask()
 	task.Locations = nil
 	s, server := setup(t, task, 0, 1, llmtest.Code(fix))
-	r := repairTwice(t, s, server)
+	r := repairTwice(t, base, s, server)
 	if prompt := server.Requests()[0].Prompt(); !r.Repaired || r.Localization != agents.Called || !strings.Contains(prompt, "def tax") || strings.Contains(prompt, "is faulty") {
 		t.Errorf("%s localization gave %s with the prompt:\n%s", r.Localization, r.Detail, prompt)
 	}
@@ -226,7 +228,7 @@ func TestLocationsOutsideTheCode(t *testing.T) {
 	task := cartTask()
 	task.Locations = []bench.Location{{File: "cart.py", Start: 90, End: 91}}
 	s, _ := setup(t, task, 0, 1, llmtest.Code(fix))
-	if _, err := Base.Repair(t.Context(), s); err == nil || !strings.Contains(err.Error(), "cart.py has no line 90") {
+	if _, err := agents.Run(t.Context(), base, s); err == nil || !strings.Contains(err.Error(), "cart.py has no line 90") {
 		t.Errorf("got %v", err)
 	}
 }

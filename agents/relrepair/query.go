@@ -79,7 +79,7 @@ var (
 	// quoted matches a string of JSON, which may be cut off, and the colon after a key.
 	quoted = regexp.MustCompile(`"((?:[^"\\\n]|\\.)*)(?:"(\s*:)?|$)`)
 	// heading matches a label such as "Root cause 1:" or "## Function names".
-	heading = regexp.MustCompile(`(?i)^[\s#*_-]*(?:\d+[.)][\s*]*)?((?:[a-z_]+ ){0,3}[a-z_]*(?:cause|function|name|method)s?)(?: ?\(?\d+\)?)?[\s*]*(?::[\s*]*|$)`)
+	heading = regexp.MustCompile(`(?i)^[\s#*_-]*(?:\d+[.)][\s*]*)?((?:[a-z_]+ ){0,3}[a-z_]*(?:cause|function|name|method)s?)(?:[ _]?\(?\d+\)?)?[\s*]*(?::[\s*]*|$)`)
 	bullet  = regexp.MustCompile(`^\s*(?:[-*•]|\d+[.)])\s+`)
 	// identifier matches a function's name at the start of an item.
 	identifier = regexp.MustCompile("^[\\s`*\"']*(?:def )?([\\pL_$][\\pL\\d_$. ]*)")

@@ -3,24 +3,25 @@ package retrieve
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"drydock/internal/code"
 )
 
 // Bodies returns the functions of some files that can serve as snippets, in the order of
-// the text. Those that share a name with a faulty function cannot.
+// the text. Those that share a name with a faulty function cannot, and a constructor can
+// only for another.
 func (s Site) Bodies(paths []string) []*code.Symbol {
 	var names []string
+	constructing := false
 	for _, u := range s.Units {
-		if u.Kind == code.Function {
-			names = append(names, u.Name[strings.LastIndexByte(u.Name, '.')+1:])
+		if f := s.Symbol(u); f.Kind == code.Function {
+			names, constructing = append(names, f.Name), constructing || f.Constructor
 		}
 	}
 	var found []*code.Symbol
 	for _, path := range paths {
 		found = append(found, slices.DeleteFunc(s.Index.InFile(path), func(f *code.Symbol) bool {
-			return f.Kind != code.Function || f.Abstract || slices.Contains(names, f.Name) || s.shows(f)
+			return f.Kind != code.Function || f.Abstract || f.Constructor && !constructing || slices.Contains(names, f.Name) || s.shows(f)
 		})...)
 	}
 	return found

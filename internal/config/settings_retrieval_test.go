@@ -1,0 +1,77 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+func loadRetrieval(t *testing.T, dir, args string, stored json.RawMessage) (*Config, error) {
+	t.Helper()
+	var flags Flags
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.Register(set, Repair)
+	if err := set.Parse(strings.Fields(args)); err != nil {
+		t.Fatal(err)
+	}
+	return Load(Sources{Flags: &flags, Dir: dir, Environ: []string{"DRYDOCK_CACHE_DIR=" + dir}, Stored: stored})
+}
+
+func TestPresetsLeaveTheUsersNumbers(t *testing.T) {
+	for _, c := range []struct{ toml, args, want string }{
+		{"", "", "3 5 5 1 [file variable]"},
+		{"", "--preset PAPER", "20 15 15 10 [file variable]"},
+		{"", "--sig-rounds 3 --preset paper --sig-pools import,File", "3 15 15 10 [file import]"},
+		{"snip_patches = 2", "--preset paper", "20 15 15 2 [file variable]"},
+		{"preset = 'paper'\nsig_rounds = 7", "--preset default", "7 5 5 1 [file variable]"},
+		{"", "--preset papr", "not one of default, paper"},
+		{"", "--sig-pools file,types", "not one of file, variable"},
+		{"snip_weight = 1.5", "", "from 0 to 1"},
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, tomlName), []byte(c.toml), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		cfg, err := loadRetrieval(t, dir, c.args, nil)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(cfg.SigRounds, cfg.SnipSameFile, cfg.SnipOtherFiles, cfg.SnipPatches, cfg.SigPools)
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%q and %q gave %s, want %s", c.toml, c.args, got, c.want)
+		}
+	}
+}
+
+func TestARunKeepsItsOwnTemplates(t *testing.T) {
+	dir := t.TempDir()
+	write := func(text string) {
+		if err := os.WriteFile(filepath.Join(dir, "base.tmpl"), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("Mend it.")
+	cfg, err := loadRetrieval(t, dir, "--prompts .", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, err := cfg.Record()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := loadRetrieval(t, dir, "--prompts .", stored); err != nil {
+		t.Errorf("resuming with the same templates: %v", err)
+	}
+	write("Break it.")
+	if cfg, err := loadRetrieval(t, dir, "", stored); err != nil || cfg.Prompts["base"] != "Mend it." {
+		t.Errorf("resuming without the folder: %v", err)
+	}
+	if _, err := loadRetrieval(t, dir, "--prompts .", stored); err == nil || !strings.Contains(err.Error(), "differs") {
+		t.Errorf("resuming with other templates: %v", err)
+	}
+}
