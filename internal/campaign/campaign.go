@@ -51,7 +51,9 @@ type Campaign struct {
 	Prepare func(context.Context, *bench.Bug) (*images.Environment, error)
 	Open    func(*images.Environment) Session
 	// Jobs is how many builds or candidates run at once.
-	Jobs     int
+	Jobs int
+	// Frugal prepares no bug before its model's turn, since images are evicted to make room for others.
+	Frugal   bool
 	Progress Progress
 	Log      *slog.Logger
 }

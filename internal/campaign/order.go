@@ -19,7 +19,10 @@ func each(ctx context.Context, n, limit int, work func(ctx context.Context, i in
 			if gctx.Err() != nil {
 				return nil
 			}
-			return work(gctx, i)
+			// Each call's context ends with it, which frees the images that it prepared.
+			ctx, cancel := context.WithCancel(gctx)
+			defer cancel()
+			return work(ctx, i)
 		})
 	}
 	if err := g.Wait(); err != nil {
