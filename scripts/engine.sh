@@ -5,19 +5,6 @@
 source "$(dirname "$0")/lib.sh"
 PATH=$PATH:/usr/sbin:/sbin
 
-can_install() {
-	((EUID == 0)) && have apt-get && grep -Eqs '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release
-}
-
-apt_install() {
-	say "Installing $* with apt"
-	export DEBIAN_FRONTEND=noninteractive
-	# One dead source fails the update, and need not stop the installation.
-	quietly apt-update apt-get update || true
-	quietly apt-install apt-get -o DPkg::Lock::Timeout=120 install --yes --no-install-recommends "$@" ||
-		die "apt could not install $*"
-}
-
 # The docker client knows contexts, but it can be absent where an engine runs, and
 # present where there is none.
 answers() {

@@ -42,6 +42,19 @@ conda_env() {
 	quietly "$(basename "$dir")" micromamba create --yes --prefix "$dir" --override-channels --channel conda-forge "$@"
 }
 
+can_install() {
+	((EUID == 0)) && have apt-get && grep -Eqs '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release
+}
+
+apt_install() {
+	say "Installing $* with apt"
+	export DEBIAN_FRONTEND=noninteractive
+	# One dead source fails the update, and need not stop the installation.
+	quietly apt-update apt-get update || true
+	quietly apt-install apt-get -o DPkg::Lock::Timeout=120 install --yes --no-install-recommends "$@" ||
+		die "apt could not install $*"
+}
+
 # wait_for SECONDS COMMAND... waits until COMMAND succeeds.
 wait_for() {
 	local end=$((SECONDS + $1))

@@ -4,7 +4,7 @@ source "$(dirname "$0")/lib.sh"
 
 # The steps of the set-up are left to finish after a failure: apt must not be cut short.
 trap wait EXIT
-scripts/engine.sh &
+{ scripts/engine.sh && scripts/test-programs.sh; } &
 engine=$!
 scripts/tools.sh &
 tools=$!
@@ -18,5 +18,5 @@ scripts/lint.sh
 wait "$engine"
 wait "$model"
 scripts/go-test.sh unit
-scripts/with-ollama.sh scripts/go-test.sh integration
+scripts/with-ollama.sh scripts/with-apptainer.sh scripts/go-test.sh integration
 say "All tests passed in $((SECONDS / 60)) min $((SECONDS % 60)) s"
