@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	historyCommits = 2000
+	historyCommits = 1000
 	// sweepingCommit is the number of files past which a change says nothing of any.
 	sweepingCommit = 20
 	// halfLife is the number of later commits after which a change counts half.

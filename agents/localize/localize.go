@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"drydock/agents/llm"
 	"drydock/internal/scan"
 	"drydock/internal/snapshot"
 	"drydock/internal/tree"
@@ -78,7 +79,7 @@ type Options struct {
 	// Explain is how many of the first matches get their reasons and functions.
 	Explain int
 	// Embedder, if set, adds the meaning of the best files' code to Fused.
-	Embedder Embedder
+	Embedder *llm.Embedder
 }
 
 // Rank orders the files of s.

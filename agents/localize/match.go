@@ -36,7 +36,7 @@ func newMatcher(q *query, records []record) *matcher {
 	var words, inNames, allChunks int
 	var found []posting
 	for i, r := range records {
-		found = r.appendPostings(found[:0], q.terms)
+		found = r.appendPostings(found[:0], q)
 		m.postings[i] = slices.Clone(found)
 		words, inNames, allChunks = words+r.words(), inNames+r.wordsInNames(), allChunks+r.chunks()
 		for j, p := range found {

@@ -13,15 +13,16 @@ import (
 // is. The file is cut into chunks: its head, and then one from each definition to
 // the next. All numbers but the postings' take four bytes:
 //
-//	terms, chunks, words, words in names
+//	terms, chunks, words, words in names, pairs
 //	the words in each chunk
+//	each pair of words in a row, rising
 //	each term, rising
 //	where each term's postings start, and where the last end
 //	the postings: a chunk, less the one before, and a count, as varints
 //	text: a line of imports, and a line for each definition
 type record []byte
 
-const recordHeader = 4
+const recordHeader = 5
 
 func (r record) number(i int) int { return int(binary.LittleEndian.Uint32(r[4*i:])) }
 
@@ -29,27 +30,42 @@ func (r record) terms() int            { return r.number(0) }
 func (r record) chunks() int           { return r.number(1) }
 func (r record) words() int            { return r.number(2) }
 func (r record) wordsInNames() int     { return r.number(3) }
+func (r record) pairs() int            { return r.number(4) }
 func (r record) wordsIn(chunk int) int { return r.number(recordHeader + chunk) }
 
 // posting says how often a chunk has the term at some index of a query.
 type posting struct{ term, chunk, count int32 }
 
-// appendPostings adds those of wanted, which must rise, in the order of terms and then of chunks.
-func (r record) appendPostings(found []posting, wanted []term) []posting {
-	n, table := r.terms(), recordHeader+r.chunks()
-	body, low := r[4*(table+2*n+1):], 0
-	for w, t := range wanted {
-		for high := n; low < high; {
-			if mid := int(uint(low+high) / 2); term(r.number(table+mid)) < t {
-				low = mid + 1
-			} else {
-				high = mid
-			}
+// seek returns the first place from low on, and before high, whose number is not below t.
+func (r record) seek(t term, low, high int) (place int, found bool) {
+	for end := high; low < end; {
+		if mid := int(uint(low+end) / 2); term(r.number(mid)) < t {
+			low = mid + 1
+		} else {
+			end = mid
 		}
-		if low == n || term(r.number(table+low)) != t {
+	}
+	return low, low < high && term(r.number(low)) == t
+}
+
+// appendPostings adds those of a query, in the order of its terms and then of chunks.
+// A pair is only there or not, and counts as once in the head.
+func (r record) appendPostings(found []posting, q *query) []posting {
+	n, pair := r.terms(), recordHeader+r.chunks()
+	table := pair + r.pairs()
+	body, place := r[4*(table+2*n+1):], table
+	for w, t := range q.terms {
+		var there bool
+		if q.roles[w] == wordPair {
+			if pair, there = r.seek(t, pair, table); there {
+				found = append(found, posting{int32(w), 0, 1})
+			}
 			continue
 		}
-		for list, chunk := body[r.number(table+n+low):r.number(table+n+low+1)], int32(0); len(list) > 0; {
+		if place, there = r.seek(t, place, table+n); !there {
+			continue
+		}
+		for list, chunk := body[r.number(place+n):r.number(place+n+1)], int32(0); len(list) > 0; {
 			step, a := binary.Uvarint(list)
 			count, b := binary.Uvarint(list[a:])
 			list, chunk = list[a+b:], chunk+int32(step)
@@ -60,7 +76,7 @@ func (r record) appendPostings(found []posting, wanted []term) []posting {
 }
 
 func (r record) text() string {
-	last := recordHeader + r.chunks() + 2*r.terms()
+	last := recordHeader + r.chunks() + r.pairs() + 2*r.terms()
 	return string(r[4*(last+1)+r.number(last):])
 }
 
@@ -82,8 +98,8 @@ func (r record) definitions() []Function {
 // recorder makes records. It keeps its buffers from one to the next.
 type recorder struct {
 	// keys has a term in the high half and a chunk in the low one for each occurrence.
-	keys, spare []uint64
-	terms       []term
+	keys, pairs, spare []uint64
+	terms              []term
 }
 
 func (b *recorder) add(t term, chunk int) { b.keys = append(b.keys, uint64(t)<<32|uint64(chunk)) }
@@ -93,7 +109,7 @@ func (b *recorder) record(file, text string) []byte {
 	if language := scan.LanguageOf(file); language != nil {
 		outline = language.Outline(text)
 	}
-	b.keys = b.keys[:0]
+	b.keys, b.pairs = b.keys[:0], b.pairs[:0]
 	defs := append([]scan.Definition{{}}, outline.Definitions...)
 	numbers := make([]uint32, recordHeader, recordHeader+len(defs))
 	tail := []byte(strings.ReplaceAll(strings.Join(outline.Imports, " "), "\n", " "))
@@ -109,6 +125,11 @@ func (b *recorder) record(file, text string) []byte {
 			numbers[3] += uint32(b.addName(d.Name, chunk))
 			tail = fmt.Appendf(tail, "\n%s %d %d", d.Name, d.Line, d.End)
 		}
+	}
+	b.sortByTerm(b.pairs)
+	for _, pair := range slices.Compact(b.pairs) {
+		numbers = append(numbers, uint32(pair>>32))
+		numbers[4]++
 	}
 	terms, starts, postings := b.invert()
 	numbers[0], numbers[1] = uint32(len(terms)), uint32(len(defs))
@@ -129,7 +150,7 @@ func (b *recorder) addWords(text string, chunk int) (words int) {
 			b.add(t, chunk)
 		}
 		if n := len(b.terms); n > 0 {
-			b.add(before.then(b.terms[n-1]), 0)
+			b.pairs = append(b.pairs, uint64(before.then(b.terms[n-1]))<<32)
 			before = b.terms[n-1]
 		}
 		words += len(b.terms)
@@ -147,7 +168,7 @@ func (b *recorder) addName(name string, chunk int) (words int) {
 }
 
 func (b *recorder) invert() (terms, starts []uint32, postings []byte) {
-	b.sortByTerm()
+	b.sortByTerm(b.keys)
 	var last uint32
 	for i := 0; i < len(b.keys); {
 		key, count := b.keys[i], 0
@@ -165,22 +186,22 @@ func (b *recorder) invert() (terms, starts []uint32, postings []byte) {
 
 // sortByTerm is a radix sort, which is several times faster here than a comparison
 // sort. It is stable, so each term's chunks stay in order.
-func (b *recorder) sortByTerm() {
-	b.spare = slices.Grow(b.spare[:0], len(b.keys))[:len(b.keys)]
-	for shift := 32; shift < 64; shift += 8 {
+func (b *recorder) sortByTerm(keys []uint64) {
+	b.spare = slices.Grow(b.spare[:0], len(keys))
+	// An even number of passes leaves the result where it began.
+	for shift, to := 32, b.spare[:len(keys)]; shift < 64; shift, keys, to = shift+8, to, keys {
 		var place [256]int
-		for _, key := range b.keys {
+		for _, key := range keys {
 			place[byte(key>>shift)]++
 		}
 		total := 0
 		for digit, count := range place {
 			place[digit], total = total, total+count
 		}
-		for _, key := range b.keys {
+		for _, key := range keys {
 			digit := byte(key >> shift)
-			b.spare[place[digit]] = key
+			to[place[digit]] = key
 			place[digit]++
 		}
-		b.keys, b.spare = b.spare, b.keys
 	}
 }

@@ -2,20 +2,61 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"drydock/bench/reports"
 	"drydock/internal/config"
 	"drydock/internal/report"
 )
 
 func (a *app) fetchCommand() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "fetch BUGS...",
-		Short:   "Download datasets and mirror their repositories, for offline work",
-		Long:    "Download the datasets that BUGS name and mirror the repositories of those bugs.\nWhat is already at hand is left as it is.",
-		Example: "  drydock fetch bugsinpy:tqdm",
-	}, config.Paths|config.Filters, a.fetch)
+	var f sampleFlags
+	cmd := &cobra.Command{
+		Use:   "fetch BUGS... | REPORTS...",
+		Short: "Download datasets and mirror their repositories, for offline work",
+		Long: "Download the datasets that are named and mirror the repositories of those bugs.\nWhat is already at hand is left as it is.\n\n" +
+			"REPORTS is a dataset for localization (" + strings.Join(reports.Names(), ", ") + ")\nor a part of one (bench4bl:CODEC, swebench-lite:sympy).",
+		Example: "  drydock fetch bugsinpy:tqdm\n  drydock fetch swebench-lite --sample-size 30\n  drydock fetch --manifest sample.json",
+	}
+	f.register(cmd)
+	a.command(cmd, config.Paths|config.Filters, func(ctx context.Context, args []string) error { return a.fetchAll(ctx, cmd, f, args) })
+	a.showFlags(cmd, map[string]string{"seed": sampleHelp["seed"]})
+	return cmd
+}
+
+// fetchAll hands each selector to the kind of dataset that it names.
+func (a *app) fetchAll(ctx context.Context, cmd *cobra.Command, f sampleFlags, selectors []string) error {
+	var bugs, datasets []string
+	for _, selector := range selectors {
+		if reports.Selects(selector) {
+			datasets = append(datasets, selector)
+		} else {
+			bugs = append(bugs, selector)
+		}
+	}
+	sampled := f.manifest != "" || f.split != "" || cmd.Flags().Changed("sample-size")
+	switch {
+	case f.dataset != "" || sampled && len(selectors) == 0:
+		datasets = append(datasets, f.dataset)
+	case sampled && len(datasets) == 0:
+		return usagef("--manifest, --sample-size and --split are for a dataset of reports (%s)", strings.Join(reports.Names(), ", "))
+	}
+	if a.first > 0 && len(datasets) > 0 {
+		return usagef("fetch takes no -n; for a part of a dataset of reports, give --sample-size or --manifest")
+	}
+	for _, f.dataset = range datasets {
+		if err := a.fetchReports(ctx, cmd, f); err != nil {
+			return err
+		}
+	}
+	if len(bugs) > 0 || len(datasets) == 0 {
+		if err := a.fetch(ctx, bugs); err != nil {
+			return err
+		}
+	}
+	return a.outcome(false, false)
 }
 
 func (a *app) fetch(ctx context.Context, selectors []string) error {

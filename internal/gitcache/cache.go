@@ -266,3 +266,9 @@ type offlineKey struct{}
 func Offline(ctx context.Context) context.Context {
 	return context.WithValue(ctx, offlineKey{}, true)
 }
+
+// Has reports whether the folder has url's own mirror, whatever that holds.
+func (c *Cache) Has(url string) bool {
+	own, _ := c.mirrors(url)
+	return len(own) > 0
+}

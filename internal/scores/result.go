@@ -50,6 +50,8 @@ type Bug struct {
 	// Files counts the candidates, and Missing names those whose content could not be had.
 	Files   int      `json:"files"`
 	Missing []string `json:"missing_content,omitempty"`
+	// History says that the commits before the snapshot were at hand.
+	History bool `json:"history"`
 	// Truth gives the class of each file that the fix changes.
 	Truth    map[string]Class   `json:"classifications,omitempty"`
 	Rankings map[string]Ranking `json:"rankings,omitempty"`

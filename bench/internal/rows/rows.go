@@ -1,0 +1,155 @@
+// Package rows reads tables in the containers that datasets come in: Parquet, Arrow,
+// JSON and JSON Lines, alone or in the folders that the hub and its library make.
+package rows
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"drydock/bench/internal/text"
+)
+
+// Row is one row of a table.
+type Row struct {
+	// Place is the file's name and the number of the line or the row.
+	Place string
+	// Cells has the wanted columns that are not null, as text. A list is a JSON array.
+	Cells map[string]string
+	// Err says why the row cannot be read.
+	Err error
+}
+
+// Read passes visit each row of a file, whose format is told by its content.
+func Read(path string, columns []string, visit func(Row)) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	in := bufio.NewReaderSize(f, 1<<20)
+	head, _ := in.Peek(64) // A short file has a short head.
+	t := table{path, columns, visit}
+	switch starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }; {
+	case starts("PAR1"):
+		err = guarded("Parquet", func() error { return t.parquet(f) })
+	case starts("ARROW1"):
+		_, _ = in.Discard(8) // The file format is this mark and then a stream.
+		fallthrough
+	case starts("\xff\xff\xff\xff"):
+		err = guarded("Arrow", func() error { return t.arrow(in) })
+	case starts("version https://git-lfs"):
+		err = errors.New("it is a Git LFS pointer, not the data; run `git lfs pull` there")
+	case starts("\x1f\x8b"):
+		var unzipped io.Reader
+		if unzipped, err = gzip.NewReader(in); err == nil {
+			err = t.json(unzipped)
+		}
+	default:
+		err = t.json(in)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// guarded turns a decoder's panic on damaged input into an error.
+func guarded(format string, read func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%v", p)
+		}
+		if err != nil {
+			err = fmt.Errorf("the %s file is damaged or cut short (%w); download it again", format, err)
+		}
+	}()
+	return read()
+}
+
+type table struct {
+	path    string
+	columns []string
+	visit   func(Row)
+}
+
+func (t table) place(n int) string { return fmt.Sprintf("%s row %d", t.path, n) }
+
+func (t table) json(in io.Reader) error {
+	raw, err := io.ReadAll(in)
+	if err != nil {
+		return err
+	}
+	data := bytes.TrimSpace([]byte(text.Decode(raw)))
+	switch {
+	case len(data) == 0:
+		return errors.New("the file is empty")
+	case data[0] != '[' && !bytes.Contains(data, []byte("\n{")) && data[0] != '{':
+		return errors.New("it is not Parquet, Arrow, JSON or JSON Lines")
+	}
+	if values, err := documents(data); err == nil {
+		for i, value := range values {
+			t.object(t.place(i+1), value)
+		}
+		return nil
+	} else if first, _, _ := bytes.Cut(data, []byte("\n")); data[0] == '[' && !json.Valid(first) || len(bytes.TrimSpace(first)) == 1 {
+		return fmt.Errorf("the JSON is damaged or cut short: %w", err)
+	}
+	for i, line := range bytes.Split([]byte(text.Decode(raw)), []byte("\n")) {
+		if len(bytes.TrimSpace(line)) > 0 {
+			t.object(fmt.Sprintf("%s:%d", t.path, i+1), line)
+		}
+	}
+	return nil
+}
+
+// documents reads one JSON value as rows: an array of them, an object of them by name, or one alone.
+func documents(data []byte) (values []json.RawMessage, err error) {
+	if data[0] == '[' {
+		return values, json.Unmarshal(data, &values)
+	}
+	var named map[string]json.RawMessage
+	if err := json.Unmarshal(data, &named); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		value := named[name]
+		if len(named) == 1 && value[0] == '[' {
+			return documents(value)
+		}
+		if values = append(values, value); value[0] != '{' {
+			return []json.RawMessage{data}, nil
+		}
+	}
+	return values, nil
+}
+
+func (t table) object(place string, data []byte) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(data, &fields); err != nil {
+		if json.Valid(data) {
+			err = errors.New("it is another kind of value")
+		}
+		t.visit(Row{Place: place, Err: fmt.Errorf("not a JSON object: %w", err)})
+		return
+	}
+	row := Row{Place: place, Cells: map[string]string{}}
+	for _, column := range t.columns {
+		var cell string
+		switch value := fields[column]; {
+		case value == nil || string(value) == "null":
+		case json.Unmarshal(value, &cell) == nil:
+			row.Cells[column] = cell
+		default:
+			row.Cells[column] = string(value)
+		}
+	}
+	t.visit(row)
+}

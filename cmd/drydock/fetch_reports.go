@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"drydock/internal/report"
+)
+
+// fetchReports downloads a dataset of bug reports and mirrors the repositories of its sample.
+func (a *app) fetchReports(ctx context.Context, cmd *cobra.Command, f sampleFlags) error {
+	f.archives = true
+	s, err := a.sample(ctx, cmd, &f)
+	if err != nil {
+		return err
+	}
+	errs, err := s.corpus.Mirror(ctx, s.Instances)
+	if err != nil {
+		return err
+	}
+	var faults []string
+	for i, in := range s.Instances {
+		if errs[i] != nil {
+			faults, a.partial = append(faults, in.Key+": "+errs[i].Error()), true
+		}
+		if a.json {
+			_ = a.out.line(map[string]any{"bug": in.Key, "dataset": s.Name, "fetched": errs[i] == nil}) // The output keeps its first error.
+		}
+	}
+	a.noteSome("the code of "+report.Count(len(faults), "report")+" could not be fetched", faults)
+	if a.json {
+		return a.out.err
+	}
+	return a.out.text("At hand: " + report.Count(len(s.Instances)-len(faults), "report") + " of " + s.Name + ".\n")
+}
