@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration, soak]
+  build-tags: [integration, soak, cluster]
   allow-parallel-runners: true
 
 linters:

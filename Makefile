@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -ldflags "-X main.version=$(VERSION)"
 
-.PHONY: build install tools engine lint test demo bench soak clean
+.PHONY: build install tools engine lint test test-cluster test-hosts demo bench refhunks soak release clean
 
 # bin/drydock
 build:
@@ -30,6 +30,18 @@ lint: tools
 test:
 	@scripts/test.sh
 
+# A job array on a real one-node Slurm, with Apptainer and from a pack. It needs root.
+test-cluster: engine
+	@scripts/release.sh --check $(VERSION)
+	@scripts/with-apptainer.sh scripts/with-ollama.sh scripts/with-slurm.sh go test -tags integration,cluster -run Slurm -timeout 30m -count 1 -v ./e2e
+
+# The sandbox's conformance tests on a private engine of each kind. It needs root.
+HOSTS ?= tls ssh podman
+test-hosts: engine
+	@for host in $(HOSTS); do \
+		scripts/with-host.sh $$host go test -tags integration -run TestTheEngineConforms -timeout 30m -count 1 ./sandbox/sandboxtest || exit; \
+	done
+
 # A real repair of examples/cart.
 demo: engine build
 	@scripts/with-ollama.sh --demo scripts/demo.sh
@@ -38,9 +50,17 @@ demo: engine build
 bench: engine
 	go run ./internal/benchmark $(BUGS)
 
+# Reference fixes, hunk by hunk through the strategy multi.
+refhunks: engine
+	go run ./internal/refhunks $(BUGS)
+
+# dist/drydock, which runs on any glibc.
+release:
+	@scripts/release.sh $(VERSION)
+
 soak: engine
 	go test -tags integration,soak -run Soak -timeout 60m -v ./e2e
 
 # Downloads stay in the user's cache folder, under drydock-tools.
 clean:
-	rm -rf bin .tools .mypy_cache .ruff_cache
+	rm -rf bin dist .tools .mypy_cache .ruff_cache

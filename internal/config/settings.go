@@ -201,8 +201,8 @@ func (s *Settings) basicOptions() []option {
 		{"seed", Repair, harmless | common, "", "derive every sample's seed from `N` (default: random, and recorded)", integer(&s.Seed, 0, 1<<53)},
 		{"temperature", Repair, harmless | common, "", "sample at temperature `T` (default " + number(new(llm.DefaultTemperature)).show() + ")", number(&s.Temperature)},
 		{"num_ctx", Repair, harmless | common, "", "the model's window, in `TOKENS` (default " + tokens(new(llm.DefaultNumCtx)).show() + ")", tokens(&s.NumCtx)},
-		{"max_tokens", Repair, harmless, "", "limit a reply to `TOKENS` (default " + tokens(new(llm.DefaultMaxTokens)).show() + ")", tokens(&s.MaxTokens)},
-		{"think", Repair, harmless, "", "let a model that can think do so", toggle(&s.Think)},
-		{"request_timeout", Repair, harmless | free, "", "limit one model request to `TIME` (default " + llm.DefaultTimeout.String() + ")", duration(&s.RequestTimeout)},
+		{"max_tokens", Repair | Analysis, harmless, "", "limit a reply to `TOKENS` (default " + tokens(new(llm.DefaultMaxTokens)).show() + ")", tokens(&s.MaxTokens)},
+		{"think", Repair | Analysis, harmless, "", "let a model that can think do so", toggle(&s.Think)},
+		{"request_timeout", Repair | Analysis, harmless | free, "", "limit one model request to `TIME` (default " + llm.DefaultTimeout.String() + ")", duration(&s.RequestTimeout)},
 	}
 }
