@@ -1,5 +1,5 @@
 // Package dockerfiles embeds what Drydock puts into builds and containers: the
-// Dockerfile that makes a layer, the build steps, and the test runner.
+// Dockerfile that makes a layer, the build steps, the test runner, and the probe.
 package dockerfiles
 
 import (
@@ -11,9 +11,10 @@ import (
 )
 
 //go:embed java layer steps runner runner/drydock_runner/__init__.py runner/drydock_runner/drivers/__init__.py
+//go:embed probe probe/drydock_probe/__init__.py
 var files embed.FS
 
-// Folder returns the files under "java", "layer", "steps" or "runner", or a folder within them.
+// Folder returns the files under "java", "layer", "steps", "runner" or "probe", or a folder within them.
 func Folder(dir string) tree.Tree {
 	t := tree.Tree{}
 	err := fs.WalkDir(files, dir, func(path string, entry fs.DirEntry, err error) error {

@@ -16,6 +16,8 @@ type CoveredLine struct {
 	Line   int `json:"line"`
 	Failed int `json:"failed"`
 	Passed int `json:"passed"`
+	// Loading is set, in place of the counts, if it ran only while a module or class was loaded.
+	Loading bool `json:"loading,omitempty"`
 }
 
 // Site is a function, or a block of code outside functions, to be watched.
@@ -42,7 +44,7 @@ type Activity struct {
 	// Count is how often it was entered, and More says that counting stopped there.
 	Count int  `json:"count"`
 	More  bool `json:"more,omitempty"`
-	// Calls are a few of those times, in order: the first, the last, and those that raised.
+	// Calls are a few of those times, in order: the first, the last, and some that went other ways.
 	Calls []Call `json:"calls,omitempty"`
 }
 
@@ -52,13 +54,13 @@ type Call struct {
 	Number    int        `json:"number"`
 	Arguments []Variable `json:"arguments,omitempty"`
 	Lines     []LineRun  `json:"lines,omitempty"`
-	// End is "returned" or "raised", with the Value if there is one, or "" if the call did not end.
+	// End is "returned" or "raised", with the Value if there is one, or "" if no end was seen.
 	End   string `json:"end,omitempty"`
 	Value string `json:"value,omitempty"`
 }
 
 // LineRun is a line that ran, and the variables that it changed. Line 0 stands for
-// lines that ran too often to be listed again.
+// lines that are not listed, since they were too many.
 type LineRun struct {
 	Line    int        `json:"line"`
 	Changed []Variable `json:"changed,omitempty"`
