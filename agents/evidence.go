@@ -2,14 +2,23 @@ package agents
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"drydock/bench"
+	"drydock/internal/code"
+	"drydock/internal/store"
 	"drydock/sandbox/judge"
 )
+
+// maxSites bounds how many functions and blocks are watched at once.
+const maxSites = 12
 
 // Evidence is what the suspect code did while a trigger test failed.
 type Evidence struct {
 	seen judge.Evidence
+	// units has the code of each of seen.Sites.
+	units []code.Unit
 	// Note says why there is none although it was wanted. It belongs in the record, not in a prompt.
 	Note string
 }
@@ -17,9 +26,31 @@ type Evidence struct {
 // Evidence watches the functions that hold the locations. The result is empty if the
 // user has turned evidence off, or has not turned it on and it is not usual for the strategy.
 func (s Setup) Evidence(ctx context.Context, locations []bench.Location, usual bool) (Evidence, error) {
-	return Evidence{}, ctx.Err()
+	if choice := s.Settings.Probe.Evidence; choice == nil && !usual || choice != nil && !*choice {
+		return Evidence{}, nil
+	}
+	units, _ := s.Task.Source().Units(locations)
+	units = slices.DeleteFunc(units, func(u code.Unit) bool { return u.Kind != code.Function && !dialects[s.Task.Language].blocksRun })
+	if len(units) == 0 {
+		return Evidence{Note: "no suspect line is in code that has variables to watch"}, nil
+	}
+	units = units[:min(len(units), maxSites)]
+	var sites []judge.Site
+	for _, u := range units {
+		sites = append(sites, judge.Site{File: u.Path, Start: u.Start, End: u.End, Name: lastName(u.Name)})
+	}
+	seen, err := Remember(s, "evidence-"+store.Key(sites)[:16], sites, func() (judge.Evidence, error) {
+		if s.Probe == nil {
+			return judge.Evidence{Note: "the bug's tests are not at hand"}, nil
+		}
+		s.tell("watching the suspect code in a failing test")
+		return s.Probe.Evidence(ctx, sites)
+	})
+	switch {
+	case err != nil:
+		return Evidence{}, fmt.Errorf("gather run-time evidence: %w", err)
+	case len(seen.Sites) != len(units):
+		return Evidence{Note: seen.Note}, nil
+	}
+	return Evidence{seen: seen, units: units}, nil
 }
-
-// Text gives the evidence in at most limit bytes, or "" if there is none. It is
-// untrusted text, which a prompt must fence.
-func (e Evidence) Text(limit int) string { return e.seen.Test[:min(limit, len(e.seen.Test))] }

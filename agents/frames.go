@@ -13,12 +13,12 @@ import (
 
 // dialect says how a language's tests are named and print their stacks.
 type dialect struct {
-	// testFile matches the paths of tests and of what supports them.
-	testFile *regexp.Regexp
 	// fileOfTest returns the tree's file that a test's name points to, or "".
 	fileOfTest func(t tree.Tree, name string) string
 	// constructor is the name of the function that calling a class runs.
 	constructor string
+	// blocksRun says that the code outside functions is statements, with variables to watch.
+	blocksRun bool
 	// frames match one frame each. The last group is the line, and file gets the others.
 	frames []*regexp.Regexp
 	// file returns the tree's file that a frame is in, or "".
@@ -30,12 +30,12 @@ type dialect struct {
 
 var dialects = map[string]dialect{
 	bench.Python: {
-		testFile: regexp.MustCompile(`(^|/)(tests?/.*|tests?(_[^/]*)?\.py|[^/]*_tests?\.py|conftest\.py|setup\.py)$`),
 		fileOfTest: func(t tree.Tree, name string) string {
 			file, _, _ := strings.Cut(name, "::")
 			return pythonFile(t, []string{file})
 		},
 		constructor: "__init__",
+		blocksRun:   true,
 		frames: []*regexp.Regexp{
 			regexp.MustCompile(`^E?\s*File "([^"]+)", line (\d+)`),
 			regexp.MustCompile(`^(\S.*?\.py):(\d+):`),
@@ -43,7 +43,6 @@ var dialects = map[string]dialect{
 		file: pythonFile,
 	},
 	bench.Java: {
-		testFile: regexp.MustCompile(`(^|/)src/(test|it|\w+Test|testFixtures)/|^tests?/`),
 		fileOfTest: func(t tree.Tree, name string) string {
 			class, _, _ := strings.Cut(strings.ReplaceAll(name, "$", "::"), "::")
 			dot := strings.LastIndex(class, ".") + 1

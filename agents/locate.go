@@ -23,6 +23,8 @@ var ErrNoLocation = errors.New("cannot tell where the bug is: the failing tests 
 // project's functions that the failing tests call.
 func (t Task) Locate() (locations []bench.Location, kind string, err error) {
 	switch {
+	case len(t.Locations) > 0 && t.Localization != "":
+		return t.Locations, t.Localization, nil
 	case len(t.Locations) > 0 && t.FromFix:
 		return t.Locations, Perfect, nil
 	case len(t.Locations) > 0:

@@ -32,7 +32,7 @@ func (ap *applier) register(set *pflag.FlagSet) {
 // check refuses bugs that have no folder to write to, before any work is done on them.
 func (ap *applier) check(r *run) error {
 	ap.done = map[string]bool{}
-	if i := slices.IndexFunc(r.bugs, func(b *bench.Bug) bool { return b.Dir == "" }); ap.wanted && i >= 0 {
+	if i := slices.IndexFunc(r.bugs, func(b *bench.Bug) bool { return b.Root == "" }); ap.wanted && i >= 0 {
 		return usagef("--apply needs a project whose source is a folder, and %s is none; leave it out, and take the diff from the run's folder", r.bugs[i].ID)
 	}
 	return nil
@@ -47,7 +47,7 @@ func (ap *applier) apply(ctx context.Context, a *app, r *run, result campaign.Re
 		a.display.Note("The patch of %s is not applied, as %s has an earlier model's.", result.Model, result.Bug)
 		return
 	}
-	root := r.bugs[slices.IndexFunc(r.bugs, func(b *bench.Bug) bool { return b.ID == result.Bug })].Dir
+	root := r.bugs[slices.IndexFunc(r.bugs, func(b *bench.Bug) bool { return b.ID == result.Bug })].Root
 	switch files, err := writeRepair(root, result); {
 	case err == nil:
 		a.display.Note("Applied the patch to %s in %s.", strings.Join(files, ", "), root)

@@ -7,6 +7,9 @@ import (
 	"drydock/agents"
 )
 
+// Suspecting options steer the ranking of a bug's functions by itself.
+const Suspecting Group = 1 << 20
+
 // ProbeSettings say how faults are found and observed.
 type ProbeSettings struct {
 	Locate   string `json:"locate"`
@@ -23,9 +26,9 @@ func (s *Settings) probeOptions() []option {
 	return []option{
 		{"locate", Repair | Analysis, harmless, "", "find the fault by `METHOD`: perfect, from the reference fix, or auto, from the tests " +
 			"(default: the known location, or else auto)", text(&s.Locate, checkLocate)},
-		{"suspects", Repair, harmless, "", fmt.Sprintf("with --locate auto, try up to `N` functions in turn (default %d)", agents.DefaultSuspects),
+		{"suspects", Repair | Analysis | Suspecting, harmless, "", fmt.Sprintf("where the fault is to be found, take the `N` likeliest functions (default %d)", agents.DefaultSuspects),
 			integer(&s.Suspects, 1, 100)},
-		{"evidence", Repair | Analysis, harmless, "", "show the model the values that the suspect code has in a failing test (default: only for multi)",
+		{"evidence", Repair | Analysis | Suspecting, harmless, "", "record the values that the suspect code has in a failing test, for prompts (default: only for multi and analyze)",
 			optionalToggle(&s.Evidence)},
 	}
 }
