@@ -19,7 +19,7 @@ const (
 
 // Strategy judges a task's Mutants in their order, several at once. Its result
 // depends on neither the seed nor the number of jobs.
-var Strategy = agents.Strategy{Name: stage, Repair: repair}
+var Strategy = agents.Strategy{Name: stage, Patches: defaultPatches, Repair: repair}
 
 // Mutant is one candidate patch.
 type Mutant struct {
