@@ -26,16 +26,7 @@ const keepAlive = time.Hour
 var (
 	errUnfinished = errors.New("the reply ended without being marked done")
 	errTooLarge   = errors.New("the reply is too large")
-	errTimeUp     = errors.New("the bug's time ran out during the reply")
 )
-
-// limit bounds one try by the limit for requests, or by the time left if that is less.
-func limit(ctx context.Context, timeout, left time.Duration) (context.Context, context.CancelFunc) {
-	if left > 0 && left < timeout {
-		return context.WithTimeoutCause(ctx, left, errTimeUp)
-	}
-	return context.WithTimeoutCause(ctx, timeout, ErrTimeout)
-}
 
 func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 	if err := req.Check(); err != nil {
@@ -46,24 +37,12 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 		return Reply{}, err
 	}
 	size := estimate(req, m.info.Tools)
-	if err := m.checkRoom(size, req.Reserve); err != nil {
+	if err := checkRoom(m.info, size, req.Reserve, m.refuses); err != nil {
 		return Reply{}, err
 	}
-	select {
-	case m.queue <- struct{}{}:
-		defer func() { <-m.queue }()
-	case <-ctx.Done():
-		return Reply{}, ctx.Err()
-	}
-	var reply Reply
-	err = retry(ctx, m.opts.Backoff, transient, func() (err error) {
-		if reply, err = m.try(ctx, req, body); err != nil && ctx.Err() == nil {
-			m.opts.Log.Debug("model request failed", "model", m.info.Name, "error", describe(err))
-		}
-		return err
-	})
+	reply, err := inTurn(ctx, m.queue, m.name, m.opts, func() (Reply, error) { return m.try(ctx, req, body) })
 	if err != nil {
-		return Reply{}, m.server.explain(ctx, m.info.Name, m.opts.Timeout, err)
+		return Reply{}, m.server.explain(ctx, m.name, m.opts.Timeout, err)
 	}
 	if m.wasCut(size, reply.PromptTokens) {
 		return Reply{}, fmt.Errorf("%w of %d tokens: the server read only %d of about %d",
@@ -112,7 +91,7 @@ func (m *ollama) try(ctx context.Context, req Request, body *api.ChatRequest) (R
 
 func (m *ollama) request(req Request) (*api.ChatRequest, error) {
 	r := &api.ChatRequest{
-		Model: m.info.Name, Options: maps.Clone(m.info.Options), Format: req.Format,
+		Model: m.name, Options: maps.Clone(m.info.Options), Format: req.Format,
 		Stream: new(true), Truncate: new(false), Shift: new(false),
 		Think: &api.ThinkValue{Value: m.info.Think}, KeepAlive: &api.Duration{Duration: keepAlive},
 	}
@@ -152,7 +131,7 @@ func (s *server) explain(ctx context.Context, name string, timeout time.Duration
 	case errors.Is(err, ErrPromptTooLong):
 		return err
 	case errors.Is(err, ErrTimeout):
-		return fmt.Errorf("%w (%s, %s a request): raise the time limit for requests, or use a smaller model", err, name, timeout)
+		return timedOut(name, timeout)
 	case op != nil && op.Op == "dial":
 		return s.absent(err)
 	case code == http.StatusNotFound:

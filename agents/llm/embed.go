@@ -85,9 +85,14 @@ func OpenEmbedder(ctx context.Context, name, cacheDir string, opts Options) (*Em
 	if err != nil {
 		return nil, err
 	}
-	if strings.Contains(name, "@") {
+	target, err := opts.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if target.API != OllamaAPI {
 		return nil, fmt.Errorf("embedding model %q: embeddings come from Ollama, so give a name that `ollama list` shows", name)
 	}
+	name, opts = target.Model, opts.forOllama(target)
 	s, show, err := findModel(ctx, name, opts)
 	if err != nil {
 		return nil, fmt.Errorf("embedding model %s: %w", name, err)

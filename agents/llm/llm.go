@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -24,12 +26,16 @@ const (
 	DefaultTimeout     = 300 * time.Second
 )
 
+// topP is sent to every kind of server, whose own defaults differ.
+const topP = 0.9
+
 // MaxReplyBytes bounds a reply's text and thinking together. A longer one is cut off.
 const MaxReplyBytes = 1 << 20
 
 // Errors that callers tell apart. Each comes wrapped in a message with the next step.
 var (
 	ErrNoServer      = errors.New("no Ollama server answers")
+	ErrRefused       = errors.New("access to the model is refused")
 	ErrNoModel       = errors.New("the model is not on the server")
 	ErrPromptTooLong = errors.New("the prompt does not fit the model's window")
 	ErrBadRequest    = errors.New("the request is not well formed")
@@ -148,6 +154,11 @@ type Options struct {
 	// Parallel is how many requests the server works on at once: by default
 	// OLLAMA_NUM_PARALLEL, or 1. The first model opened on a server sets it.
 	Parallel int
+	// Servers are those that NAME@SERVER can choose besides the built-in ones, and Keys
+	// hold their keys by the name of the variable. Aliases stand for whole names.
+	Servers map[string]Endpoint
+	Keys    map[string]Secret
+	Aliases map[string]string
 	// Backoff is the pause before the first retry, 1 s by default. It doubles each time.
 	Backoff time.Duration
 	Log     *slog.Logger
@@ -170,7 +181,10 @@ func (o Options) withDefaults() (Options, error) {
 
 // Info says what answered and how it was asked, for a run's record.
 type Info struct {
-	Name          string `json:"name"`
+	Name string `json:"name"`
+	// Model is what the server calls it, if that is not Name.
+	Model string `json:"model,omitempty"`
+	// Digest is empty where the server gives none.
 	Digest        string `json:"digest"`
 	Server        string `json:"server"`
 	ServerVersion string `json:"server_version"`
@@ -188,4 +202,26 @@ type Info struct {
 	Think any `json:"think"`
 	// Notes say where the settings could not be followed.
 	Notes []string `json:"notes,omitempty"`
+}
+
+func (i Info) clone() Info {
+	i.Options, i.Notes = maps.Clone(i.Options), slices.Clone(i.Notes)
+	return i
+}
+
+// Open checks that the name's server answers, accepts the key, and has a chat model of
+// that name. It loads nothing. The error may be ErrNoServer, ErrNoModel or ErrRefused.
+func Open(ctx context.Context, name string, opts Options) (Model, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	target, err := opts.Resolve(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case target.API == OllamaAPI:
+		return openOllama(ctx, name, target.Model, opts.forOllama(target))
+	}
+	return openCompatible(ctx, name, target, opts)
 }

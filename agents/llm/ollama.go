@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -19,6 +18,7 @@ import (
 
 // ollama is one model on an Ollama server.
 type ollama struct {
+	name   string
 	server *server
 	queue  chan struct{}
 	opts   Options
@@ -27,13 +27,7 @@ type ollama struct {
 	refuses bool
 }
 
-// Open checks that the server answers and that it has a chat model of that name.
-// It loads nothing. The error may be ErrNoServer or ErrNoModel.
-func Open(ctx context.Context, name string, opts Options) (Model, error) {
-	opts, err := opts.withDefaults()
-	if err != nil {
-		return nil, err
-	}
+func openOllama(ctx context.Context, alias, name string, opts Options) (Model, error) {
 	s, show, err := findModel(ctx, name, opts)
 	if err != nil {
 		return nil, err
@@ -41,16 +35,15 @@ func Open(ctx context.Context, name string, opts Options) (Model, error) {
 	if len(show.Capabilities) > 0 && !slices.Contains(show.Capabilities, model.CapabilityCompletion) {
 		return nil, fmt.Errorf("model %q cannot write text: choose a chat model, such as %s", name, DefaultModel)
 	}
-	m := &ollama{server: s, queue: queueFor(s.Address, opts.Parallel), opts: opts, refuses: atLeast(s.Version, 0, 12, 6)}
-	m.info = m.settle(name, show)
+	m := &ollama{name: name, server: s, queue: queueFor(s.Address, opts.Parallel), opts: opts, refuses: atLeast(s.Version, 0, 12, 6)}
+	if m.info = m.settle(name, show); alias != name {
+		m.info.Name, m.info.Model = alias, name
+	}
 	return m, nil
 }
 
 // findModel returns the Ollama server and what it says of the model.
 func findModel(ctx context.Context, name string, opts Options) (*server, *api.ShowResponse, error) {
-	if err := checkName(name); err != nil {
-		return nil, nil, err
-	}
 	s, err := newServer(opts.Host, opts.Backoff)
 	if err != nil {
 		return nil, nil, err
@@ -74,11 +67,7 @@ func findModel(ctx context.Context, name string, opts Options) (*server, *api.Sh
 	return s, show, nil
 }
 
-func (m *ollama) Info() Info {
-	info := m.info
-	info.Options, info.Notes = maps.Clone(info.Options), slices.Clone(info.Notes)
-	return info
-}
+func (m *ollama) Info() Info { return m.info.clone() }
 
 // settle fits the options to what the model and the server can do.
 func (m *ollama) settle(name string, show *api.ShowResponse) Info {
@@ -113,7 +102,7 @@ func (m *ollama) settle(name string, show *api.ShowResponse) Info {
 	// An option left out would come from the model's file or the server's release.
 	info.Options = map[string]any{
 		"num_ctx": info.Window, "num_predict": info.MaxTokens,
-		"temperature": m.opts.Temperature, "top_k": 40, "top_p": 0.9, "min_p": 0.0, "typical_p": 1.0,
+		"temperature": m.opts.Temperature, "top_k": 40, "top_p": topP, "min_p": 0.0, "typical_p": 1.0,
 		"repeat_penalty": 1.0, "repeat_last_n": 64, "presence_penalty": 0.0, "frequency_penalty": 0.0,
 	}
 	return info
@@ -130,8 +119,6 @@ func checkName(name string) error {
 	switch {
 	case name == "":
 		return errors.New("the model's name is empty: give one that `ollama list` shows")
-	case strings.Contains(name, "@"):
-		return fmt.Errorf("model %q: NAME@SERVER is not supported; give an Ollama model's name, and its server in OLLAMA_HOST", name)
 	case strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || r == ',' }):
 		return fmt.Errorf("%q is not a model's name: give one that `ollama list` shows, and repeat --model for several", name)
 	}

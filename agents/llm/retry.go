@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -15,6 +17,8 @@ const (
 	// tries, at the default back-off, rides out a server's restart: about a minute.
 	tries    = 7
 	maxPause = time.Minute
+	// maxWait bounds a pause that the server asks for.
+	maxWait = 10 * time.Minute
 )
 
 // statusError is an HTTP error from the server or from a proxy in front of it.
@@ -22,16 +26,44 @@ type statusError struct {
 	code       int
 	message    string
 	retryAfter time.Duration
+	saysWhen   bool
 }
 
 func newStatusError(resp *http.Response, body []byte) *statusError {
 	e := &statusError{code: resp.StatusCode, message: string(body)}
-	var parsed struct{ Error string }
-	if json.Unmarshal(body, &parsed) == nil && parsed.Error != "" {
-		e.message = parsed.Error
+	var parsed struct{ Error json.RawMessage }
+	if json.Unmarshal(body, &parsed) == nil {
+		if inner, ok := errors.AsType[*statusError](embeddedError(parsed.Error)); ok {
+			e.message = inner.message
+		}
 	}
-	if n, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16); err == nil {
-		e.retryAfter = time.Duration(n) * time.Second
+	after := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(after, 64); err == nil && seconds >= 0 {
+		e.retryAfter, e.saysWhen = time.Duration(min(seconds, maxWait.Seconds())*float64(time.Second)), true
+	} else if at, err := http.ParseTime(after); err == nil {
+		e.retryAfter, e.saysWhen = min(time.Until(at), maxWait), true
+	}
+	return e
+}
+
+// embeddedError reads the "error" of an answer, which is a text or an object, or nil.
+// One that names no status counts as a bad gateway.
+func embeddedError(raw json.RawMessage) error {
+	var said any
+	if json.Unmarshal(raw, &said) != nil || said == nil || said == "" {
+		return nil
+	}
+	e := &statusError{code: http.StatusBadGateway, message: fmt.Sprint(said)}
+	if fields, ok := said.(map[string]any); ok {
+		if message, ok := fields["message"].(string); ok {
+			e.message = message
+		}
+		code := fmt.Sprint(cmp.Or(fields["code"], any("")))
+		if n, err := strconv.Atoi(code); err == nil && n >= 400 && n < 600 {
+			e.code = n
+		} else if code != "" {
+			e.message += " [" + code + "]"
+		}
 	}
 	return e
 }
@@ -51,14 +83,21 @@ func status(err error) int {
 	return 0
 }
 
+// outOfCredit reports a refusal that waiting will not end. OpenAI sends it as a rate limit.
+func outOfCredit(err error) bool {
+	e, ok := errors.AsType[*statusError](err)
+	return ok && (e.code == http.StatusPaymentRequired && !e.saysWhen || strings.Contains(e.message, "insufficient_quota"))
+}
+
 func busy(err error) bool {
-	return status(err) == http.StatusServiceUnavailable || status(err) == http.StatusTooManyRequests
+	code := status(err)
+	return (code == http.StatusServiceUnavailable || code == http.StatusTooManyRequests || code == http.StatusPaymentRequired) && !outOfCredit(err)
 }
 
 // transient reports whether the same request may yet succeed: after a lost
 // connection, a full queue or a crashed runner.
 func transient(err error) bool {
-	if errors.Is(err, ErrTimeout) || errors.Is(err, ErrPromptTooLong) {
+	if errors.Is(err, ErrTimeout) || errors.Is(err, ErrPromptTooLong) || errors.Is(err, ErrBadRequest) {
 		return false
 	}
 	code := status(err)
@@ -83,9 +122,40 @@ func retry(ctx context.Context, backoff time.Duration, again func(error) bool, d
 // pause doubles with each try, with jitter so that clients do not return together.
 func pause(backoff time.Duration, try int, err error) time.Duration {
 	d := backoff << (try - 1)
-	d += rand.N(d/4 + 1)
+	d = min(d+rand.N(d/4+1), maxPause)
 	if e, ok := errors.AsType[*statusError](err); ok {
 		d = max(d, e.retryAfter)
 	}
-	return min(d, maxPause)
+	return d
+}
+
+// inTurn waits for a place in a server's queue, and then tries until there is a reply.
+func inTurn(ctx context.Context, queue chan struct{}, name string, opts Options, try func() (Reply, error)) (reply Reply, err error) {
+	select {
+	case queue <- struct{}{}:
+		defer func() { <-queue }()
+	case <-ctx.Done():
+		return Reply{}, ctx.Err()
+	}
+	err = retry(ctx, opts.Backoff, transient, func() (err error) {
+		if reply, err = try(); err != nil && ctx.Err() == nil {
+			opts.Log.Debug("model request failed", "model", name, "error", describe(err))
+		}
+		return err
+	})
+	return reply, err
+}
+
+var errTimeUp = errors.New("the bug's time ran out during the reply")
+
+// limit bounds one try by the limit for requests, or by the time left if that is less.
+func limit(ctx context.Context, timeout, left time.Duration) (context.Context, context.CancelFunc) {
+	if left > 0 && left < timeout {
+		return context.WithTimeoutCause(ctx, left, errTimeUp)
+	}
+	return context.WithTimeoutCause(ctx, timeout, ErrTimeout)
+}
+
+func timedOut(name string, timeout time.Duration) error {
+	return fmt.Errorf("%w (%s, %s a request): raise the time limit for requests, or use a smaller model", ErrTimeout, name, timeout)
 }

@@ -5,8 +5,8 @@ import (
 	"regexp"
 )
 
-// overflow matches the ways in which Ollama's runners refuse a long prompt.
-var overflow = regexp.MustCompile(`(?i)exceeds? (the )?(\w+ ){0,3}context|(prompt|input) (is )?too long|longer than the context`)
+// overflow matches the ways in which servers refuse a long prompt.
+var overflow = regexp.MustCompile(`(?i)exceeds? (the )?(\w+ ){0,3}context|(prompt|input) (is )?too long|longer than the (context|max)|maximum context length|context_length_exceeded`)
 
 // piece matches what a tokenizer typically makes one token of: part of a word, a
 // pair of signs, a line break with its indent, or any other character.
@@ -47,13 +47,13 @@ func estimate(req Request, tools bool) int {
 
 // checkRoom refuses a prompt by its estimated size. Without a reserve, it leaves
 // the close cases to a server that can be trusted to refuse them.
-func (m *ollama) checkRoom(size, reserve int) error {
-	window := m.info.Window
-	reserve = min(reserve, m.opts.MaxTokens)
+func checkRoom(info Info, size, reserve int, refuses bool) error {
+	window := info.Window
+	reserve = min(reserve, info.MaxTokens)
 	switch {
 	case reserve > 0 && size+reserve > window:
 		return fmt.Errorf("%w of %d tokens: it takes about %d, and the reply needs %d", ErrPromptTooLong, window, size, reserve)
-	case size > 2*window, size > window && !m.refuses:
+	case size > 2*window, size > window && !refuses:
 		return fmt.Errorf("%w of %d tokens: it takes about %d", ErrPromptTooLong, window, size)
 	}
 	return nil

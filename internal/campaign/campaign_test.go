@@ -202,7 +202,7 @@ var twice = agents.Strategy{Name: "twice", Repair: func(ctx context.Context, s a
 		}
 		_, _ = s.Judge.Validate(ctx, []byte("1"))
 	}
-	return agents.Result{Repaired: true, Patch: "diff"}, nil
+	return agents.Result{Candidates: []agents.Candidate{{Outcome: "plausible", Diff: "diff"}}}, nil
 }}
 
 func (w *world) repair(t *testing.T) (lines []string, err error) {

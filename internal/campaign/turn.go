@@ -70,6 +70,8 @@ func (g *gated) Chat(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	switch {
 	case err == nil:
 		g.faults.Store(0)
+	case errors.Is(err, llm.ErrRefused):
+		err = halt{err}
 	case ctx.Err() != nil || errors.Is(err, llm.ErrPromptTooLong) || errors.Is(err, llm.ErrBadRequest) || errors.Is(err, agents.ErrNotStored):
 	case g.faults.Add(1) >= maxFaults:
 		err = halt{fmt.Errorf("%d requests in a row have failed: %w", maxFaults, err)}

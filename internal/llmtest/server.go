@@ -1,5 +1,5 @@
-// Package llmtest is a scripted Ollama server on loopback, for tests that must
-// give the same result every time.
+// Package llmtest is a scripted model server on loopback, for tests that must give the
+// same result every time. It speaks Ollama's API, and OpenAI's under /v1.
 package llmtest
 
 import (
@@ -25,6 +25,10 @@ type Config struct {
 	Models  []Model
 	// Script answers each chat request. It may be called concurrently.
 	Script Script
+	// Key, if set, is wanted under /v1.
+	Key string
+	// RefuseText gives the HTTP status with which a text fails its batch of embeddings, or 0.
+	RefuseText func(text string) int
 }
 
 // Model is a model that the server has.
@@ -34,6 +38,8 @@ type Model struct {
 	Window int
 	// Capabilities default to "completion".
 	Capabilities []string
+	// Parameters are those that /v1 lists as supported, as OpenRouter does.
+	Parameters []string
 }
 
 // Request is a chat request as it arrived.
@@ -41,6 +47,8 @@ type Request struct {
 	api.ChatRequest
 	// N counts the server's chat requests, from 1.
 	N int
+	// Body is the whole of a request to /v1. ChatRequest then has only its model, messages and seed.
+	Body map[string]any
 }
 
 // Prompt joins the request's messages.
@@ -61,6 +69,7 @@ func (r Request) Seed() int64 {
 // Reply says how to answer a request. Its zero value is an empty, finished reply.
 type Reply struct {
 	Text, Thinking string
+	ToolCalls      []ToolCall
 	// DoneReason is "stop" by default; "length" marks a cut-off reply.
 	DoneReason string
 	// PromptTokens defaults to a quarter of the prompt's bytes, and ReplyTokens to
@@ -70,6 +79,8 @@ type Reply struct {
 	// Status arrives in the stream, after the text.
 	Status int
 	Error  string
+	// RetryAfter is sent as that header. Body, under /v1, is sent in the place of the usual one.
+	RetryAfter, Body string
 	// Drop breaks the connection halfway through the text.
 	Drop bool
 	// Unfinished ends the response in good order but without a chunk marked done.
@@ -77,6 +88,9 @@ type Reply struct {
 	// Hold keeps the reply back until the channel is closed or the client leaves.
 	Hold <-chan struct{}
 }
+
+// ToolCall is a call that the server has recognised. Arguments is a JSON object.
+type ToolCall struct{ Name, Arguments string }
 
 // Busy is the answer of a server whose queue is full.
 var Busy = Reply{Status: http.StatusServiceUnavailable, Error: "server busy"}
@@ -101,6 +115,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
+	batches  [][]string
 }
 
 // Start runs a server until the test ends.
@@ -119,6 +134,9 @@ func Start(t testing.TB, c Config) *Server {
 	mux.HandleFunc("GET /api/tags", s.tags)
 	mux.HandleFunc("POST /api/show", s.show)
 	mux.HandleFunc("POST /api/chat", s.chat)
+	mux.HandleFunc("POST /api/embed", s.embed)
+	mux.HandleFunc("GET /v1/models", s.listModels)
+	mux.HandleFunc("POST /v1/chat/completions", s.completions)
 	s.Server = httptest.NewServer(mux)
 	t.Cleanup(func() {
 		s.CloseClientConnections() // Releases replies that are still held.
@@ -198,6 +216,17 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 	if _, ok := s.find(w, r, &req.ChatRequest, &req.Model); !ok {
 		return
 	}
+	switch reply, ok := s.answer(w, r, req); {
+	case !ok:
+	case reply.Status != 0:
+		fail(w, reply.Status, reply.Error)
+	default:
+		stream(w, req, reply)
+	}
+}
+
+// answer records a request and returns the script's reply, unless the client leaves first.
+func (s *Server) answer(w http.ResponseWriter, r *http.Request, req Request) (Reply, bool) {
 	s.mu.Lock()
 	req.N = len(s.requests) + 1
 	s.requests = append(s.requests, req)
@@ -208,14 +237,13 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-reply.Hold:
 		case <-r.Context().Done():
-			return
+			return reply, false
 		}
 	}
-	if reply.Status != 0 {
-		fail(w, reply.Status, reply.Error)
-		return
+	if reply.RetryAfter != "" {
+		w.Header().Set("Retry-After", reply.RetryAfter)
 	}
-	stream(w, req, reply)
+	return reply, true
 }
 
 // stream sends a reply a word at a time.
@@ -235,6 +263,10 @@ func stream(w http.ResponseWriter, req Request, reply Reply) {
 		if word != "" {
 			send(w, chunk(api.Message{Content: word}))
 		}
+	}
+	for _, c := range reply.ToolCalls {
+		call := object{"function": object{"name": c.Name, "arguments": json.RawMessage(cmp.Or(c.Arguments, "{}"))}}
+		send(w, object{"model": req.Model, "message": object{"role": "assistant", "tool_calls": []object{call}}})
 	}
 	switch {
 	case reply.Error != "":
