@@ -134,7 +134,7 @@ func TestOpenRefuses(t *testing.T) {
 	}{
 		"qwen3-coder:30b":  {target: ErrNoModel, phrase: "`ollama pull qwen3-coder:30b`, or use a similar one that it has: qwen3-coder:480b, qwen2.5-coder:7b"},
 		"vectors:1":        {phrase: "cannot write text"},
-		"gpt@openai":       {phrase: "NAME@SERVER is not supported"},
+		"gpt@openai":       {phrase: "set OPENAI_API_KEY"},
 		"a,b":              {phrase: "repeat --model"},
 		"":                 {phrase: "empty"},
 		"qwen2.5-coder:7b": {opts: Options{Temperature: math.NaN()}, phrase: "temperature"},

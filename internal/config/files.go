@@ -31,6 +31,9 @@ const (
 	maxFileBytes = 1 << 20
 )
 
+// tableKeys are the settings that only drydock.toml can hold.
+var tableKeys = []string{overridesKey, serversKey, aliasesKey}
+
 // exported are the variables of other tools that a trusted .env may set. No other
 // variable of a .env reaches the environment.
 var exported = []string{"DOCKER_CERT_PATH", "DOCKER_CONTEXT", "DOCKER_TLS_VERIFY", "GITHUB_TOKEN", "OLLAMA_NUM_PARALLEL"}
@@ -134,8 +137,9 @@ var (
 	reference  = regexp.MustCompile(`\$\{?([A-Z0-9_]+)`)
 )
 
-// parseEnv reads a .env, in which $NAME may refer to environ.
-func parseEnv(path, data string, environ map[string]string) ([]entry, error) {
+// parseEnv reads a .env, in which $NAME may refer to environ. keys names the variables
+// that hold the servers' keys.
+func parseEnv(path, data string, environ map[string]string, keys []string) ([]entry, error) {
 	var prelude strings.Builder
 	borrowed := map[string]string{}
 	for _, m := range reference.FindAllStringSubmatch(data, -1) {
@@ -151,7 +155,7 @@ func parseEnv(path, data string, environ map[string]string) ([]entry, error) {
 		vars = map[string]string{}
 		for i, line := range strings.Split(data, "\n") {
 			one, err := godotenv.Unmarshal(prelude.String() + line)
-			if m := assignment.FindStringSubmatch(line); err != nil && m != nil && slices.Contains(slices.Concat(variableNames(), exported), m[1]) {
+			if m := assignment.FindStringSubmatch(line); err != nil && m != nil && slices.Contains(slices.Concat(variableNames(), exported, keys), m[1]) {
 				return nil, fmt.Errorf("%s:%d: cannot read %s; write NAME=VALUE and close its quotes", path, i+1, m[1])
 			}
 			maps.Copy(vars, one)
@@ -162,7 +166,7 @@ func parseEnv(path, data string, environ map[string]string) ([]entry, error) {
 	if len(unknown) > 0 {
 		return nil, unknownKey(placeOf(path, data, unknown[0]), unknown[0], variableNames())
 	}
-	return entries, nil
+	return append(entries, keysIn(vars, keys, path)...), nil
 }
 
 func parseTOML(path, data string) ([]entry, error) {
@@ -170,7 +174,7 @@ func parseTOML(path, data string) ([]entry, error) {
 	if err := toml.Unmarshal([]byte(data), &doc); err != nil {
 		return nil, tomlError(path, err)
 	}
-	known := []string{overridesKey}
+	known := slices.Clone(tableKeys)
 	for _, o := range new(Settings).options() {
 		known = append(known, o.key)
 	}
@@ -184,6 +188,14 @@ func parseTOML(path, data string) ([]entry, error) {
 			return nil, unknownKey(e.place, key, known)
 		case key == overridesKey:
 			if e.overrides, err = parseOverrides(path, data, doc[key]); err != nil {
+				return nil, err
+			}
+		case key == serversKey:
+			if e.servers, err = parseServers(path, data, doc[key]); err != nil {
+				return nil, err
+			}
+		case key == aliasesKey:
+			if e.aliases, err = parseAliases(e.place, doc[key]); err != nil {
 				return nil, err
 			}
 		default:

@@ -7,7 +7,10 @@ import (
 )
 
 // Flags collects the settings that a command line gives.
-type Flags struct{ given map[string][]string }
+type Flags struct {
+	given    map[string][]string
+	replayed *Replayed
+}
 
 // Register adds the groups' options to set. The common options of other groups are
 // accepted without being shown, so that a script can give every command the same ones.

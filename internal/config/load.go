@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"drydock/agents/llm"
 	"drydock/bench/catalog"
 )
 
@@ -36,16 +38,25 @@ type Config struct {
 	Trusted []string
 	// Notes say what was ignored, and why.
 	Notes []string
+
+	origin origin
+	// given holds the options that some source set.
+	given map[string]bool
+	// keys are the servers', by variable. They are neither exported nor recorded.
+	keys map[string]llm.Secret
 }
 
 // entry is one setting from one source.
 type entry struct {
-	// key is an option's, or "" for a variable to export.
+	// key is an option's, or "" for a variable to export and for a secret.
 	key   string
 	words []string
 	// name is how the source spells it, and place is FILE or FILE:LINE.
 	name, place string
 	overrides   map[string]catalog.Override
+	servers     map[string]llm.Endpoint
+	aliases     map[string]string
+	secret      llm.Secret
 }
 
 func (e entry) fault(err error) error {
@@ -58,12 +69,12 @@ func (e entry) fault(err error) error {
 // Load returns the settings: flags first, then variables, .env, drydock.toml in the
 // working directory, and the user's own drydock.toml. Every error is the user's to mend.
 func Load(src Sources) (*Config, error) {
-	c := &Config{Settings: defaults(), Export: map[string]string{}}
-	resumed := src.Stored != nil
-	if resumed {
-		if err := json.Unmarshal(src.Stored, &c.Settings); err != nil {
-			return nil, fmt.Errorf("the run's settings are damaged: %w", err)
-		}
+	c := &Config{Settings: defaults(), Export: map[string]string{}, keys: map[string]llm.Secret{}, given: map[string]bool{}}
+	if err := c.restore(src); err != nil {
+		return nil, err
+	}
+	if c.origin == replayed {
+		src.Trees = append(slices.Clone(src.Trees), src.Flags.replayed.Dir)
 	}
 	environ := map[string]string{}
 	for _, pair := range src.Environ {
@@ -81,12 +92,23 @@ func Load(src Sources) (*Config, error) {
 			c.Notes = append(c.Notes, fmt.Sprintf("the variable %s is not a setting%s", name, hint))
 		}
 	}
-	if resumed {
-		variables = slices.DeleteFunc(variables, func(e entry) bool { return e.key != "" && !c.option(e.key).is(free) })
-	}
-	for _, e := range append(variables, src.Flags.entries()...) {
-		if err := c.apply(e, src.Dir, resumed); err != nil {
+	variables = slices.DeleteFunc(variables, func(e entry) bool { return !c.isLocal(e.key) && !c.option(e.key).is(free) })
+	for _, e := range slices.Concat(variables, keysIn(environ, c.KeyVariables(), ""), src.Flags.entries()) {
+		if err := c.apply(e, src.Dir); err != nil {
 			return nil, err
+		}
+	}
+	if c.origin == replayed {
+		c.completeReplay(src.Flags.replayed)
+	}
+	c.NoCache = c.NoCache || c.Replay != ""
+	// Whether a program wants models is not known, so it gets only those that are named.
+	if _, isProgram := c.Command(); isProgram && c.origin == fresh {
+		if !c.given["model"] {
+			c.Models = []string{NoModel}
+		}
+		if !c.given["embed_model"] {
+			c.EmbedModel = NoModel
 		}
 	}
 	if environ["DOCKER_CONTEXT"] != "" && environ["DOCKER_HOST"] == "" {
@@ -120,7 +142,7 @@ func (c *Config) loadFile(path string, src Sources, environ map[string]string) e
 		if !trusted {
 			environ = nil
 		}
-		entries, err = parseEnv(path, data, environ)
+		entries, err = parseEnv(path, data, environ, c.KeyVariables())
 	} else {
 		entries, err = parseTOML(path, data)
 	}
@@ -132,9 +154,9 @@ func (c *Config) loadFile(path string, src Sources, environ map[string]string) e
 		switch {
 		case !trusted && !c.isHarmless(e):
 			ignored = append(ignored, e.name)
-		case src.Stored != nil && e.key != "":
+		case !c.isLocal(e.key):
 		default:
-			if err := c.apply(e, filepath.Dir(path), false); err != nil {
+			if err := c.apply(e, filepath.Dir(path)); err != nil {
 				return err
 			}
 		}
@@ -154,10 +176,12 @@ func (c *Config) isHarmless(e entry) bool {
 	if !c.option(e.key).is(harmless) {
 		return false
 	}
-	// Some names choose a server ("NAME@SERVER", "NAME:cloud") or a program ("exec:COMMAND").
-	words := strings.ToLower(strings.Join(e.words, ","))
-	signs := map[string][]string{"model": {"@", "cloud"}, "strategy": {":"}}
-	return !slices.ContainsFunc(signs[e.key], func(sign string) bool { return strings.Contains(words, sign) })
+	// Some names choose a server ("NAME@SERVER", "NAME:cloud", an alias) or a program ("exec:COMMAND").
+	words := strings.Join(e.words, ",")
+	if e.key == "strategy" {
+		return !strings.Contains(words, ":")
+	}
+	return !c.choosesServer(words)
 }
 
 // option returns the option with that key, or one with no traits.
@@ -169,18 +193,17 @@ func (s *Settings) option(key string) option {
 	return option{}
 }
 
-func (c *Config) apply(e entry, dir string, resumed bool) error {
-	switch e.key {
-	case "":
+func (c *Config) apply(e entry, dir string) error {
+	c.given[e.key] = true
+	switch {
+	case e.secret.IsSet():
+		c.keys[e.name] = e.secret
+		return nil
+	case e.key == "":
 		c.Export[e.name] = e.words[0]
 		return nil
-	case overridesKey:
-		if c.Overrides == nil {
-			c.Overrides = map[string]catalog.Override{}
-		}
-		for selector, o := range e.overrides {
-			c.Overrides[selector] = o
-		}
+	case slices.Contains(tableKeys, e.key):
+		c.Overrides, c.Servers, c.Aliases = merged(c.Overrides, e.overrides), merged(c.Servers, e.servers), merged(c.Aliases, e.aliases)
 		return nil
 	}
 	o := c.option(e.key)
@@ -188,10 +211,18 @@ func (c *Config) apply(e entry, dir string, resumed bool) error {
 	if err := o.value.set(e.words, dir); err != nil {
 		return e.fault(err)
 	}
-	if after := o.value.show(); resumed && !o.is(free) && after != before {
+	if after := o.value.show(); c.isFixed(o) && after != before {
 		return fmt.Errorf("%s %s differs from the run's own value (%q), and would change its results; leave it out, or start a new run", e.name, after, before)
 	}
 	return nil
+}
+
+func merged[V any](table, more map[string]V) map[string]V {
+	if table == nil {
+		return more
+	}
+	maps.Copy(table, more)
+	return table
 }
 
 // Record returns the settings as a run stores them: with the limits spelled out,
@@ -202,6 +233,13 @@ func (s Settings) Record() (json.RawMessage, error) {
 	for _, address := range []*string{&s.OllamaHost, &s.DockerHost} {
 		if u, err := url.Parse(*address); strings.Contains(*address, "@") && (err != nil || u.Scheme != "ssh" || strings.Contains(u.User.String(), ":")) {
 			*address = ""
+		}
+	}
+	s.Servers = maps.Clone(s.Servers)
+	for name, e := range s.Servers {
+		if strings.Contains(e.URL, "@") {
+			e.URL = ""
+			s.Servers[name] = e
 		}
 	}
 	return json.Marshal(s)
