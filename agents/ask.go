@@ -88,7 +88,7 @@ func (s Setup) AskAll(ctx context.Context, questions []Question) ([]Exchange, er
 			return nil, errs[i]
 		}
 		l.enter(p, usage{tokens: e.PromptTokens + e.ReplyTokens, time: duration(e.Seconds)}, Step{
-			Stage: stageOf(questions[i].Step), Kind: askKind, Summary: e.Note, Exchange: e.Key,
+			Stage: stageOf(questions[i].Step), Kind: "ask", Summary: e.Note, Exchange: e.Key, OtherPrompt: e.Note == otherPrompt, charged: true,
 			PromptTokens: e.PromptTokens, ReplyTokens: e.ReplyTokens, Seconds: e.Seconds,
 		})
 	}
@@ -138,7 +138,7 @@ func (s Setup) exchange(ctx context.Context, q Question) (Exchange, error) {
 		e.Note = "the reply stored earlier was to a different request, so the model was asked again"
 	}
 	if slot.approximate {
-		e.Note = OtherPrompt
+		e.Note = otherPrompt
 	}
 	if e.Note != "" {
 		s.log().Warn(e.Note, "bug", s.Task.Bug, "step", q.Step, "attempt", q.Attempt)
@@ -148,8 +148,8 @@ func (s Setup) exchange(ctx context.Context, q Question) (Exchange, error) {
 	return e, nil
 }
 
-// OtherPrompt is the Note of a replayed exchange whose request is not the stored one.
-const OtherPrompt = "the stored reply was to a different prompt"
+// otherPrompt is the Note of a replayed exchange whose request is not the stored one.
+const otherPrompt = "the stored reply was to a different prompt"
 
 // Candidate starts the candidate that the exchange leads to. Its Outcome is set if
 // there is no whole reply to read a patch from.

@@ -86,9 +86,12 @@ type Step struct {
 	PromptTokens int     `json:"prompt_tokens,omitempty"`
 	ReplyTokens  int     `json:"reply_tokens,omitempty"`
 	Seconds      float64 `json:"seconds,omitempty"`
-}
+	// OtherPrompt is set if a replay used a reply that was stored for a different prompt.
+	OtherPrompt bool `json:"other_prompt,omitempty"`
 
-const askKind = "ask"
+	// charged marks the step that Ask entered for an exchange.
+	charged bool
+}
 
 // Record adds a step to the bug's story. One that names an Exchange takes its place in
 // the story and its tokens. Within Plan.Propose, ctx must be the attempt's own.
@@ -186,7 +189,7 @@ func story(entries []Step) []Step {
 	for _, e := range entries {
 		i, describes := untold[e.Exchange]
 		switch {
-		case e.Kind == askKind && e.Exchange != "":
+		case e.charged:
 			untold[e.Exchange] = len(steps)
 		case describes:
 			delete(untold, e.Exchange)
@@ -194,6 +197,7 @@ func story(entries []Step) []Step {
 			told.Stage, told.Kind, told.Summary, told.Detail = cmp.Or(e.Stage, told.Stage), e.Kind, e.Summary, e.Detail
 			continue
 		}
+		e.charged = false
 		steps = append(steps, e)
 	}
 	return steps
@@ -221,7 +225,7 @@ func (r *Result) Total() {
 	}
 	for _, step := range r.Steps {
 		countTo(step.After)
-		if step.Exchange != "" {
+		if step.PromptTokens+step.ReplyTokens > 0 {
 			t := stage(step.Stage)
 			t.PromptTokens += step.PromptTokens
 			t.ReplyTokens += step.ReplyTokens

@@ -149,7 +149,7 @@ func TestPauses(t *testing.T) {
 			t.Errorf("pause %d is %v, want %v and some jitter", try, got, least)
 		}
 	}
-	for header, want := range map[string]time.Duration{"7": 7 * time.Second, "9000": maxPause} {
+	for header, want := range map[string]time.Duration{"7": 7 * time.Second, "9000": maxWait} {
 		err := newStatusError(&http.Response{StatusCode: 503, Header: http.Header{"Retry-After": {header}}}, nil)
 		if got := pause(time.Second, 1, err); got != want {
 			t.Errorf("Retry-After %s gives %v, want %v", header, got, want)

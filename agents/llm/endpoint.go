@@ -54,6 +54,9 @@ func Endpoints(given map[string]Endpoint) map[string]Endpoint {
 	return all
 }
 
+// ServerNames lists the servers that a name can choose.
+func (o Options) ServerNames() []string { return slices.Sorted(maps.Keys(Endpoints(o.Servers))) }
+
 // Check says what is wrong with a server's settings, without quoting what may be a secret.
 func (e Endpoint) Check() error {
 	switch {
@@ -110,9 +113,9 @@ func (o Options) Resolve(name string) (Target, error) {
 	all := Endpoints(o.Servers)
 	var ok bool
 	if t.Endpoint, ok = all[t.Server]; !ok {
-		names := slices.Sorted(maps.Keys(all))
-		if close := near(t.Server, names); len(close) == 1 && t.Server != "" {
-			return t, fmt.Errorf("model %q: there is no server %q; did you mean %s?", name, t.Server, close[0])
+		names := o.ServerNames()
+		if alike := near(t.Server, names); len(alike) == 1 && t.Server != "" {
+			return t, fmt.Errorf("model %q: there is no server %q; did you mean %s?", name, t.Server, alike[0])
 		}
 		return t, fmt.Errorf("model %q: there is no server %q; choose one of %s, or add a [servers.NAME] table to your drydock.toml",
 			name, t.Server, strings.Join(names, ", "))

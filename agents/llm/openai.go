@@ -1,14 +1,10 @@
 package llm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"path"
@@ -50,7 +46,7 @@ type listed struct {
 	Parameters []string `json:"supported_parameters"`
 }
 
-func openCompatible(ctx context.Context, name string, t Target, opts Options) (Model, error) {
+func newCompatible(name string, t Target, opts Options) (*compatible, error) {
 	address, err := t.base()
 	if err != nil {
 		return nil, err
@@ -60,17 +56,53 @@ func openCompatible(ctx context.Context, name string, t Target, opts Options) (M
 	switch {
 	case t.KeyVariable != "" && !m.key.IsSet():
 		return nil, fmt.Errorf("%w: the server %s needs a key; set %s in the environment, or in a .env outside the bug's tree", ErrRefused, t.Server, t.KeyVariable)
-	case strings.ContainsFunc(m.key.reveal(), func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII-1 }):
+	case strings.ContainsFunc(m.key.reveal(), func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
 		return nil, fmt.Errorf("%w: %s holds a blank or a character that no key has; copy the key again", ErrRefused, t.KeyVariable)
 	case m.key.IsSet() && address.Scheme == "http" && !isLoopback(address.Hostname()):
 		m.note("the key goes to %s unencrypted; prefer an https address", address.Host)
 	}
-	entry, err := m.find(ctx)
+	return m, nil
+}
+
+func openCompatible(ctx context.Context, name string, t Target, opts Options) (Model, error) {
+	m, err := newCompatible(name, t, opts)
 	if err != nil {
+		return nil, err
+	}
+	models, err := m.list(ctx)
+	var entry listed
+	if errors.Is(err, errUnlisted) {
+		m.note("%v", err)
+	} else if err != nil {
+		return nil, err
+	} else if entry, err = m.find(models); err != nil {
 		return nil, err
 	}
 	m.settle(entry)
 	return m, nil
+}
+
+// CheckServer asks one of ServerNames whether it answers and accepts its key, and sums
+// up what it has. It spends no tokens.
+func (o Options) CheckServer(ctx context.Context, name string) (string, error) {
+	o, err := o.withDefaults()
+	if err != nil {
+		return "", err
+	}
+	t := Target{Server: name, Endpoint: Endpoints(o.Servers)[name]}
+	if t.API == OllamaAPI {
+		info, err := ServerAt(ctx, o.forOllama(t).Host)
+		return fmt.Sprintf("Ollama %s at %s; models: %d", info.Version, info.Address, len(info.Models)), err
+	}
+	m, err := newCompatible(name, t, o)
+	if err != nil {
+		return "", err
+	}
+	models, err := m.list(ctx)
+	if m.key.IsSet() {
+		return fmt.Sprintf("%s accepts the key in %s; models: %d", m.address, t.KeyVariable, len(models)), err
+	}
+	return fmt.Sprintf("%s answers; models: %d", m.address, len(models)), err
 }
 
 func (m *compatible) Info() Info { return m.info.clone() }
@@ -79,8 +111,10 @@ func (m *compatible) note(format string, args ...any) {
 	m.info.Notes = append(m.info.Notes, fmt.Sprintf(format, args...))
 }
 
-// find checks the key, and looks the model up. It spends no tokens.
-func (m *compatible) find(ctx context.Context) (listed, error) {
+var errUnlisted = errors.New("neither the key nor a model's name can be checked")
+
+// list checks the key, and returns the server's models.
+func (m *compatible) list(ctx context.Context) ([]listed, error) {
 	get := func(path string, v any) error {
 		return retry(ctx, m.opts.Backoff, busy, func() error {
 			ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
@@ -90,35 +124,39 @@ func (m *compatible) find(ctx context.Context) (listed, error) {
 	}
 	if m.API == OpenRouterAPI { // Its list of models is open to anyone.
 		if err := get("key", &struct{}{}); err != nil && status(err) != http.StatusNotFound {
-			return listed{}, m.explainLookup(ctx, err)
+			return nil, m.explainLookup(ctx, err)
 		}
 	}
 	var list struct{ Data []listed }
-	// A key may be allowed to chat and not to list.
 	switch err := get("models", &list); {
+	// A key may be allowed to chat and not to list.
 	case status(err) == http.StatusNotFound || status(err) == http.StatusMethodNotAllowed || status(err) == http.StatusForbidden:
-		m.note("%s/models gives %s, so neither the address, the key nor the model's name could be checked", m.address, describe(err))
-		return listed{}, nil
+		return nil, fmt.Errorf("%w: %s/models gives %s; check url in [servers.%s]", errUnlisted, m.address, describe(err), m.Server)
 	case err != nil:
-		return listed{}, m.explainLookup(ctx, err)
+		return nil, m.explainLookup(ctx, err)
 	}
+	return list.Data, nil
+}
+
+// find looks the model up in the server's list.
+func (m *compatible) find(models []listed) (listed, error) {
 	wanted := []string{m.Model, tagged(m.Model)}
 	if stem, _, varied := strings.Cut(m.Model, ":"); varied && m.API == OpenRouterAPI {
 		wanted = append(wanted, stem) // A variant such as ":nitro" is not listed.
 	}
 	var names []string
 	for _, id := range wanted {
-		if i := slices.IndexFunc(list.Data, func(l listed) bool { return strings.EqualFold(l.ID, id) }); i >= 0 {
-			return list.Data[i], nil
+		if i := slices.IndexFunc(models, func(l listed) bool { return strings.EqualFold(l.ID, id) }); i >= 0 {
+			return models[i], nil
 		}
 	}
-	for _, l := range list.Data {
+	for _, l := range models {
 		names = append(names, clean.Line(l.ID, 200))
 	}
-	if len(list.Data) == 1 && list.Data[0].OwnedBy == "llamacpp" {
+	if len(models) == 1 && models[0].OwnedBy == "llamacpp" {
 		m.note("the server has one model, %s, and answers with it whatever the name", names[0])
 		m.info.Model = names[0]
-		return list.Data[0], nil
+		return models[0], nil
 	}
 	if len(names) > 5 {
 		names = near(m.Model, names)
@@ -185,106 +223,4 @@ func (m *compatible) settle(entry listed) {
 	for _, name := range m.refused {
 		delete(m.info.Options, name)
 	}
-}
-
-// client follows no redirect, as that would take the key somewhere that the user did not name.
-var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-
-// call gets path, or posts body to it, and decodes the answer into v. The key is taken
-// out of all that comes back before anything else sees it.
-func (m *compatible) call(ctx context.Context, path string, body, v any) error {
-	method, sent := http.MethodGet, []byte(nil)
-	if body != nil {
-		var err error
-		if sent, err = json.Marshal(body); err != nil {
-			return fmt.Errorf("%w: %w", ErrBadRequest, err)
-		}
-		method = http.MethodPost
-	}
-	req, err := http.NewRequestWithContext(ctx, method, m.address.JoinPath(path).String(), bytes.NewReader(sent))
-	if err != nil {
-		return err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	if m.key.IsSet() {
-		req.Header.Set("Authorization", "Bearer "+m.key.reveal())
-	}
-	resp, err := client.Do(req)
-	if err != nil {
-		if m.key.Hide(err.Error()) != err.Error() {
-			return errors.New(m.key.Hide(err.Error()))
-		}
-		return err
-	}
-	defer resp.Body.Close()
-	data, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxBodyBytes))
-	data = m.withoutKey(data)
-	switch {
-	case resp.StatusCode >= http.StatusBadRequest:
-		return newStatusError(resp, data)
-	case resp.StatusCode >= http.StatusMultipleChoices:
-		return &statusError{code: resp.StatusCode, message: "a redirect to " + m.key.Hide(resp.Header.Get("Location")) + ", which is not followed"}
-	case err != nil:
-		return err
-	}
-	if err := json.Unmarshal(data, v); err != nil {
-		return fmt.Errorf("the answer is not this API's: %q", clean.Line(string(data), 80))
-	}
-	return nil
-}
-
-// withoutKey also finds a key that JSON's escapes disguise, by writing the JSON anew.
-func (m *compatible) withoutKey(data []byte) []byte {
-	var plain any
-	if m.key.IsSet() && bytes.Contains(data, []byte(`\`)) && json.Unmarshal(data, &plain) == nil {
-		var b bytes.Buffer
-		e := json.NewEncoder(&b)
-		e.SetEscapeHTML(false)
-		if e.Encode(plain) == nil {
-			data = b.Bytes()
-		}
-	}
-	return []byte(m.key.Hide(string(data)))
-}
-
-func (m *compatible) explainLookup(ctx context.Context, err error) error {
-	if ctx.Err() == nil && status(err) != http.StatusUnauthorized && status(err) != http.StatusPaymentRequired {
-		return m.absent(err)
-	}
-	return m.explain(ctx, err)
-}
-
-func (m *compatible) absent(cause error) error {
-	return noServer{fmt.Errorf("the server %s does not answer at %s (%s): start it, or correct url in [servers.%[1]s]", m.Server, m.address, describe(cause))}
-}
-
-// noServer is an ErrNoServer in words of its own.
-type noServer struct{ error }
-
-func (noServer) Is(target error) bool { return target == ErrNoServer }
-
-// explain adds the next step to the error of the last try.
-func (m *compatible) explain(ctx context.Context, err error) error {
-	op, _ := errors.AsType[*net.OpError](err)
-	switch code := status(err); {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case errors.Is(err, ErrPromptTooLong) || errors.Is(err, ErrBadRequest):
-		return err
-	case errors.Is(err, ErrTimeout):
-		return timedOut(m.info.Name, m.opts.Timeout)
-	case op != nil && op.Op == "dial":
-		return m.absent(err)
-	case code == http.StatusUnauthorized && m.KeyVariable == "":
-		return fmt.Errorf("%w: %s wants a key (HTTP 401); name its variable as key_variable in [servers.%[2]s]", ErrRefused, m.Server)
-	case code == http.StatusUnauthorized: // Its message is left out, as some servers quote a part of the key.
-		return fmt.Errorf("%w: %s does not accept the key in %s (HTTP 401); check that it is whole and still valid", ErrRefused, m.Server, m.KeyVariable)
-	case outOfCredit(err):
-		return fmt.Errorf("%w: the account at %s has no credit left (%s); add some", ErrRefused, m.Server, describe(err))
-	case code == http.StatusNotFound:
-		return fmt.Errorf("%w: %s (%s) has no %s that takes this request (%s); check the name and [servers.%[2]s]", ErrNoModel, m.Server, m.address, m.Model, describe(err))
-	case transient(err):
-		return fmt.Errorf("model %s failed %d times (%s): try again later", m.info.Name, tries, describe(err))
-	}
-	return fmt.Errorf("model %s refused the request (%s)", m.info.Name, describe(err))
 }

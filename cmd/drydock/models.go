@@ -51,6 +51,10 @@ func (m modelRecord) digests() map[string]string {
 // openModels checks every model that the plan's strategy needs, and adds them to the plan.
 func (a *app) openModels(ctx context.Context, r *run, plan *campaign.Plan, names []string) ([]runs.Model, error) {
 	for _, name := range names {
+		if !plan.Strategy.NeedsModel {
+			plan.Models = append(plan.Models, agents.Peer{Info: llm.Info{Name: name}})
+			continue
+		}
 		model, err := a.openModel(ctx, r.Config, name, r.log)
 		if err != nil {
 			return nil, err
@@ -81,6 +85,10 @@ func (a *app) openModels(ctx context.Context, r *run, plan *campaign.Plan, names
 				return nil, err
 			}
 		}
+		if !plan.Strategy.NeedsModel && record.Embedder == nil {
+			models = append(models, runs.Model{Name: name})
+			continue
+		}
 		raw, err := json.Marshal(record)
 		if err != nil {
 			return nil, err
@@ -91,7 +99,7 @@ func (a *app) openModels(ctx context.Context, r *run, plan *campaign.Plan, names
 }
 
 func recordOf(m runs.Model) (record modelRecord, err error) {
-	if err := json.Unmarshal(m.Info, &record); err != nil {
+	if err := json.Unmarshal(m.Info, &record); err != nil && len(m.Info) > 0 {
 		return record, usagef("the run's record of the model %s is damaged (%v); restore its run.json, or start a new run", m.Name, err)
 	}
 	record.Digest = m.Digest

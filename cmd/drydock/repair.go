@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -15,35 +16,63 @@ import (
 	"drydock/internal/runs"
 )
 
+// repairFlags are those of repair that are no settings.
+type repairFlags struct {
+	runFlags
+	replay string
+	apply  applier
+}
+
 func (a *app) repairCommand() *cobra.Command {
-	var f runFlags
+	var f repairFlags
 	cmd := &cobra.Command{
 		Use:   "repair BUGS...",
 		Short: "Propose patches with a model or by mutation, and judge them",
 		Long: `Propose patches for each bug and judge each in a container, until one is plausible.
-The strategy base asks an Ollama model to rewrite the faulty function. The strategy
-mutate makes small edits at the suspect lines, and needs no model. A project's own
-folder is never written to: a repair is printed, and kept in the run's folder.`,
+The strategy base asks a model to rewrite the faulty function; sig, snip and pipeline
+add code retrieved from the project; multi analyzes the bug and repairs it hunk by hunk;
+mutate makes small edits and needs no model; exec:COMMAND runs a program of your own.
+A repair is printed, and kept in the run's folder. A project's own folder is written
+to only under --apply.`,
 		Example: `  drydock repair ./my-project --model qwen3-coder:30b --patches 5
-  drydock repair bugsinpy -n 20 --model qwen3-coder:30b --model devstral
+  drydock repair bugsinpy -n 20 --strategy pipeline --model devstral --model gpt-5-mini@openai
   drydock repair defects4j:Csv --strategy mutate
-  drydock repair --resume results/mutate_none_20260101-120000`,
+  drydock repair ./my-project --strategy "exec:python3 strategy.py"
+  drydock repair --resume results/mutate_none_20260101-120000
+  drydock repair --replay results/base_devstral_20260101-120000`,
 	}
 	f.register(cmd.Flags())
-	cmd.Flags().BoolVar(&a.check, "check", false, "exit 3 if some bug is not repaired")
+	f.apply.register(cmd.Flags())
+	cmd.Flags().StringVar(&f.replay, "replay", "", "do the `RUN` in that folder again from its stored replies, and judge every patch afresh")
+	cmd.Flags().BoolVar(&a.check, "check", false, "exit 3 if some bug is not repaired; in a replay, if some verdict differs")
 	return a.command(cmd, config.Paths|config.Filters|config.Engine|config.Build|config.Judging|config.Model|config.Repair|config.Analysis,
-		func(ctx context.Context, selectors []string) error { return a.repair(ctx, selectors, f) })
+		func(ctx context.Context, selectors []string) error { return a.repair(ctx, selectors, &f) })
 }
 
-func (a *app) repair(ctx context.Context, selectors []string, f runFlags) error {
-	r, err := a.openRun(ctx, "repair", f, selectors, func(s *config.Settings) ([]string, error) {
-		strategy, names, err := strategyOf(s)
-		return []string{strategy.Name, strings.Join(names, "+")}, err
-	})
+// folderName gives the start of a new run's folder name.
+func folderName(s *config.Settings) ([]string, error) {
+	strategy, names, err := strategyOf(s)
+	name, _, _ := strings.Cut(strategy.Name, ":")
+	if s.Replay != "" {
+		name = "replay-" + name
+	}
+	return []string{name, strings.Join(names, "+")}, err
+}
+
+func (a *app) repair(ctx context.Context, selectors []string, f *repairFlags) (err error) {
+	if f.replay != "" {
+		if selectors, err = a.beginReplay(f.replay, f.runFlags, selectors); err != nil {
+			return err
+		}
+	}
+	r, err := a.openRun(ctx, "repair", f.runFlags, selectors, folderName)
 	if err != nil {
 		return err
 	}
 	defer r.close()
+	if err := f.apply.check(r); err != nil {
+		return err
+	}
 	plan, models, err := a.plan(ctx, r)
 	if err != nil {
 		return err
@@ -53,37 +82,66 @@ func (a *app) repair(ctx context.Context, selectors []string, f runFlags) error 
 		return err
 	}
 	defer h.close()
+	if _, isProgram := r.Command(); isProgram && plan.Replay == nil {
+		a.resumeCommand += " --strategy " + shellWord(r.Strategy)
+	}
+	if !r.resumed && plan.Replay == nil {
+		if err := markOwn(r); err != nil {
+			return err
+		}
+	}
 	plan.Settings.Jobs = h.Jobs
-	err = h.Repair(ctx, plan, func(result campaign.Repaired) error { return a.printRepair(r, result) })
-	summary, err := a.finish(r, err, report.Repairs)
-	if err != nil {
+	var replay report.Replay
+	err = h.Repair(ctx, plan, func(result campaign.Repaired) error {
+		replay.Add(result.Result)
+		if err := a.printRepair(r, result); err != nil {
+			return err
+		}
+		f.apply.apply(ctx, a, r, result)
+		return nil
+	})
+	summary, err := a.finish(r, err, func(s runs.Summary) string { return report.Repairs(s) + report.Stages(s) + replay.Text() })
+	if err = cmp.Or(err, f.apply.err); err != nil {
 		return err
 	}
 	unmet := slices.ContainsFunc(summary.Models, func(t runs.Totals) bool { return t.Repaired < t.Selected })
+	if plan.Replay != nil {
+		unmet = replay.Differs()
+	}
 	return a.outcome(!summary.Complete || len(h.Bugs) > 0 && len(summary.Models[0].NotAdmitted) == len(h.Bugs), unmet)
 }
 
-// plan checks the models on their server, and against those that a resumed run began with.
-func (a *app) plan(ctx context.Context, r *run) (campaign.Plan, []runs.Model, error) {
+// plan checks the models on their servers, and against those that a resumed run began with.
+func (a *app) plan(ctx context.Context, r *run) (plan campaign.Plan, models []runs.Model, err error) {
 	strategy, names, err := strategyOf(&r.Settings)
-	plan := campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, Settings: agents.Settings{
-		Patches: r.Patches, Tokens: r.TokenBudget, Time: time.Duration(r.TimeBudget), AllPatches: r.AllPatches, Seed: int64(r.Seed),
-		Probe: r.Probing(),
-	}}
 	if err != nil {
 		return plan, nil, err
 	}
-	if r.resumed && len(names) != len(r.Manifest.Models) {
+	plan = campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, Settings: agents.Settings{
+		Patches: r.Patches, Tokens: r.TokenBudget, Time: time.Duration(r.TimeBudget), AllPatches: r.AllPatches,
+		Seed: int64(r.Seed), Probe: r.Probing(),
+	}}
+	_, isProgram := r.Command()
+	switch {
+	case r.resumed && len(names) != len(r.Manifest.Models):
 		return plan, nil, usagef("the run's settings and its models disagree; restore its run.json, or start a new run")
-	}
-	if !strategy.NeedsModel {
-		if a.flags.Has("model") {
-			a.display.Note("note: the strategy %s uses no model, so --model is ignored", strategy.Name)
+	case r.Replay != "":
+		if models, err = planReplay(r, &plan); err == nil && len(models) != len(names) {
+			err = usagef("the settings and the models of the run in %s disagree; get a whole copy of its run.json", r.Replay)
 		}
-		plan.Models = []agents.Peer{{}}
-		return plan, []runs.Model{{Name: noModel}}, nil
+		return plan, models, err
+	case isProgram:
+		dir, err := a.programDir(r)
+		if err == nil {
+			plan.Strategy, err = programStrategy(&r.Settings, dir)
+		}
+		if err != nil {
+			return plan, nil, err
+		}
+	case !strategy.NeedsModel && a.flags.Has("model"):
+		a.display.Note("note: the strategy %s uses no model, so --model is ignored", strategy.Name)
 	}
-	models, err := a.openModels(ctx, r, &plan, names)
+	models, err = a.openModels(ctx, r, &plan, names)
 	return plan, models, err
 }
 

@@ -22,6 +22,8 @@ type record struct {
 	slot runs.Slot
 	// pinned is set once the bug is prepared.
 	pinned pin
+	// original is set in a replay.
+	original *original
 }
 
 func (c *Campaign) newRecord(model runs.Model, bug *bench.Bug) *record {
@@ -97,15 +99,24 @@ type pin struct {
 	Image string `json:"image"`
 	Tree  string `json:"tree"`
 	Tests string `json:"tests"`
-	// Report and Failures are what prompts quote. A test's output can differ from one
-	// admission to the next, so a run keeps to the first that it saw.
-	Report   string          `json:"report,omitempty"`
+	view
+}
+
+// view is what a strategy was told besides the tree, for a replay to tell it again.
+type view struct {
+	Report    string            `json:"report,omitempty"`
+	Facts     map[string]string `json:"facts,omitempty"`
+	Locations []bench.Location  `json:"locations,omitempty"`
+	FromFix   bool              `json:"from_fix,omitempty"`
+	// A test's output can differ from one admission to the next, so a resumed run too
+	// keeps to the Failures that it first saw.
 	Failures []judge.Failure `json:"failures,omitempty"`
 }
 
 // pin keeps a resumed run from mixing steps that were taken on different code or tests.
 func (r *record) pin(env *images.Environment) error {
-	now, before := pin{Image: env.Image, Tree: env.Recipe.Tree.Digest(), Report: r.bug.Report}, pin{}
+	now, before := pin{Image: env.Image, Tree: env.Recipe.Tree.Digest(), view: view{Report: r.bug.Report, Facts: r.bug.Facts}}, pin{}
+	now.Locations, now.FromFix, _ = env.Recipe.Suspects() // Only a strategy needs them, and is told of a fault.
 	if !env.Untested {
 		now.Tests, now.Failures = store.Key(env.Admission.Tests, env.Admission.Triggers), env.Admission.Failures
 	}
@@ -114,12 +125,14 @@ func (r *record) pin(env *images.Environment) error {
 	case err != nil:
 		return halt{err}
 	case found && before.Image == now.Image && before.Tree == now.Tree && before.Tests == now.Tests:
-		r.pinned = before
-		return nil
+		now.Failures = before.Failures
 	case found && r.slot.Steps() > 1:
 		return fmt.Errorf("the bug's code, image or admitted tests have changed since the run began; start a new run, or delete %s to do this bug afresh", r.slot.StepsDir())
 	}
 	r.pinned = now
+	if found && store.Key(now) == store.Key(before) {
+		return nil
+	}
 	return memory{r.slot}.Save(pinKey, now)
 }
 

@@ -27,6 +27,8 @@ type Plan struct {
 	Embedder agents.Embedder
 	// CacheDir holds indexes and analyses.
 	CacheDir string
+	// Replay, if set, is the run whose stored replies take the place of the models'.
+	Replay *runs.Run
 }
 
 // Repaired is one bug's result for one model. Its candidates can be read from Slot.
@@ -101,6 +103,14 @@ func (r *repairer) prepareOnce(ctx context.Context, bug *bench.Bug) (*images.Env
 func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
 	caps := r.plan.Settings
 	rec.Budget = &runs.Budget{Patches: cmp.Or(caps.Patches, r.plan.Strategy.Patches), Tokens: caps.Tokens, Seconds: caps.Time.Seconds()}
+	if r.plan.Replay != nil {
+		var err error
+		rec.Replay = &runs.Replay{Differences: []runs.Difference{}}
+		if rec.original, err = readOriginal(r.plan.Replay, rec); err != nil {
+			rec.Status, rec.Detail = runs.Failed, describe(err)
+			return rec.keep(agents.Result{})
+		}
+	}
 	env, err := rec.prepare(ctx, r.prepareOnce)
 	if err != nil {
 		return err
@@ -115,6 +125,9 @@ func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
 		} else if err := rec.fail(ctx, err); err != nil {
 			return err
 		}
+		rec.match(env.Recipe, result.Candidates)
+	} else if rec.original != nil {
+		rec.original.compareAdmission(rec)
 	}
 	return rec.keep(result)
 }
@@ -133,9 +146,29 @@ func (r *repairer) attempt(ctx context.Context, rec *record, env *images.Environ
 	setup.Model, setup.Info, setup.Others = t.Model, t.Info, t.others
 	setup.Memory, setup.Log = memory{rec.slot}, setup.Log.With("model", rec.Model)
 	setup.Progress = func(step string) { r.Progress.Step(name, step) }
-	setup.Task.Report, setup.Task.Failures = rec.pinned.Report, rec.pinned.Failures
+	if rec.original != nil {
+		return r.replay(ctx, rec, env, setup)
+	}
+	setup.Task.Failures = rec.pinned.Failures
 	setup.Analyses = pinnedShelf{Memory: setup.Analyses, setup: setup}
 	return agents.Run(ctx, r.plan.Strategy, setup)
+}
+
+// match compares each plausible candidate with the reference fix, if there is one.
+func (r *record) match(recipe *bench.Recipe, candidates []agents.Candidate) {
+	for i, c := range candidates {
+		if !c.Plausible() {
+			continue
+		}
+		diff := c.Diff
+		if c.Verdict != nil {
+			diff = cmp.Or(c.Verdict.Diff, diff)
+		}
+		candidates[i].MatchesReference = recipe.MatchesFix([]byte(diff))
+		if r.MatchesReference == nil || !*r.MatchesReference {
+			r.MatchesReference = candidates[i].MatchesReference
+		}
+	}
 }
 
 // keep stores a strategy's result: the diff first, as the result's file names it.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"drydock/agents"
@@ -39,6 +40,7 @@ func Repair(r runs.Result, slot runs.Slot, withModel, verbose bool) (string, err
 	}
 	var b strings.Builder
 	b.WriteString(clean.Text(fmt.Sprintf("%s: %s\n", title, verdictOf(r))))
+	b.WriteString(replayed(r.Replay))
 	shown := 0
 	if verbose || !r.Repaired {
 		_, err := slot.Read(func(raw json.RawMessage) error {
@@ -76,13 +78,20 @@ func verdictOf(r runs.Result) string {
 	case r.Untested:
 		return fmt.Sprintf("%s, none judged: the dataset's tests are not at hand", Count(r.Candidates(), "candidate"))
 	case r.Repaired:
-		return fmt.Sprintf("repaired: a plausible patch after %s (%s)", Count(r.Candidates(), "candidate"), Seconds(r.Seconds))
+		text := fmt.Sprintf("repaired: a plausible patch after %s (%s)", Count(r.Candidates(), "candidate"), Seconds(r.Seconds))
+		if len(r.Stages) > 1 {
+			text += ", in the stage " + r.RepairedStage
+		}
+		if r.MatchesReference != nil && *r.MatchesReference {
+			text += "; it matches the reference fix"
+		}
+		return text
 	}
 	return fmt.Sprintf("not repaired: %s (%s)", clean.Line(r.Detail, maxCell), Seconds(r.Seconds))
 }
 
 func attempt(c agents.Candidate, verbose bool) string {
-	line := fmt.Sprintf("%s %d: %s", c.Stage, c.Attempt, c.Outcome)
+	line := fmt.Sprintf("%s: %s", c.Name(), c.Outcome)
 	if c.Detail != "" {
 		line += ": " + c.Detail
 	}
@@ -100,4 +109,25 @@ func attempt(c agents.Candidate, verbose bool) string {
 		text += Indent(2, c.Diff)
 	}
 	return text
+}
+
+// Stages gives the repairs and the tokens of each stage, for a strategy that has several.
+func Stages(s runs.Summary) string {
+	text := ""
+	for _, t := range s.Models {
+		if len(t.Stages) < 2 {
+			continue
+		}
+		rows := [][]string{{"STAGE", "REPAIRED", "CANDIDATES", "PROMPT TOKENS", "REPLY TOKENS"}}
+		for _, stage := range t.Stages {
+			rows = append(rows, []string{
+				stage.Name, strconv.Itoa(stage.Repaired), strconv.Itoa(stage.Candidates), strconv.Itoa(stage.PromptTokens), strconv.Itoa(stage.ReplyTokens),
+			})
+		}
+		if text += "\n"; len(s.Models) > 1 {
+			text += t.Model + ":\n"
+		}
+		text += Table(rows)
+	}
+	return clean.Text(text)
 }

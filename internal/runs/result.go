@@ -76,8 +76,29 @@ type Result struct {
 	Seconds float64            `json:"seconds"`
 	Timing  map[string]float64 `json:"timing"`
 
+	// Replay is set in a run that replays another.
+	Replay *Replay `json:"replay,omitempty"`
+
 	// Story is read only with the candidates.
 	Story Story `json:"-"`
+}
+
+// Replay says how a bug's result compares with that of the run which was replayed.
+type Replay struct {
+	// Judged counts the verdicts that were given afresh.
+	Judged      int          `json:"judged"`
+	Differences []Difference `json:"differences"`
+	// Notes say where the conditions were not the same.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Difference is one way in which a replay came out otherwise.
+type Difference struct {
+	// Candidate is named as in "sig 3". It is empty for the bug as a whole.
+	Candidate string `json:"candidate,omitempty"`
+	Was       string `json:"was"`
+	Now       string `json:"now"`
+	Detail    string `json:"detail,omitempty"`
 }
 
 // Stage adds up one stage of a strategy.

@@ -42,6 +42,14 @@ type Totals struct {
 	PromptTokens int            `json:"prompt_tokens"`
 	ReplyTokens  int            `json:"reply_tokens"`
 	Seconds      float64        `json:"seconds"`
+	// Stages are in the order in which they were first met.
+	Stages []StageTotals `json:"stages,omitempty"`
+}
+
+// StageTotals adds up one stage of a strategy. Repaired counts the bugs that it was the first to repair.
+type StageTotals struct {
+	Stage
+	Repaired int `json:"repaired"`
 }
 
 // Summarize adds up the stored results. fileName spells a bug's ID in file names.
@@ -128,6 +136,20 @@ func (t *Totals) add(r *Result) {
 	t.PromptTokens += r.PromptTokens
 	t.ReplyTokens += r.ReplyTokens
 	t.Seconds += r.Seconds
+	for _, s := range r.Stages {
+		i := slices.IndexFunc(t.Stages, func(sum StageTotals) bool { return sum.Name == s.Name })
+		if i < 0 {
+			i, t.Stages = len(t.Stages), append(t.Stages, StageTotals{Stage: Stage{Name: s.Name}})
+		}
+		sum := &t.Stages[i]
+		sum.Candidates += s.Candidates
+		sum.Plausible += s.Plausible
+		sum.PromptTokens += s.PromptTokens
+		sum.ReplyTokens += s.ReplyTokens
+		if s.Name == r.RepairedStage {
+			sum.Repaired++
+		}
+	}
 }
 
 func rate(part, whole int) *float64 {
