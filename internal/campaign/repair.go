@@ -101,6 +101,14 @@ func (r *repairer) prepareOnce(ctx context.Context, bug *bench.Bug) (*images.Env
 }
 
 func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
+	if r.Frugal {
+		// Or this bug would hold its image while it waits for one that waits for room.
+		select {
+		case <-t.begun:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 	caps := r.plan.Settings
 	rec.Budget = &runs.Budget{Patches: cmp.Or(caps.Patches, r.plan.Strategy.Patches), Tokens: caps.Tokens, Seconds: caps.Time.Seconds()}
 	if r.plan.Replay != nil {

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"reflect"
+	"slices"
 
 	"drydock/internal/store"
 )
