@@ -11,7 +11,6 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"drydock/agents/llm"
 	"drydock/bench/catalog"
 	"drydock/images"
 	"drydock/internal/config"
@@ -52,7 +51,7 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) doctor(ctx context.Context, _ []string) error {
-	cfg, err := a.settings(nil, nil)
+	cfg, err := a.settings(config.ProjectHere(), nil)
 	if err != nil {
 		return err
 	}
@@ -61,7 +60,7 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 	c.cache()
 	c.tools()
 	c.datasets(ctx)
-	c.models(ctx)
+	c.checkModels(ctx, cfg)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -168,26 +167,5 @@ func (c *checkup) datasets(ctx context.Context) {
 	}
 	if path := c.Data[""]; path != "" && !anyFound {
 		c.add("datasets", "problem", "%s holds no dataset that can be read; `drydock bugs DATASET` says why", path)
-	}
-}
-
-func (c *checkup) models(ctx context.Context) {
-	server, err := llm.ServerAt(ctx, c.OllamaHost)
-	if err != nil {
-		c.add("model server", "problem", "%v (only `repair` with a model needs it)", err)
-		return
-	}
-	c.add("model server", "ok", "Ollama %s at %s, with %s", server.Version, server.Address, report.Count(len(server.Models), "model"))
-	for _, name := range c.Models {
-		model, err := llm.Open(ctx, name, llm.Options{Host: c.OllamaHost, NumCtx: c.NumCtx, MaxTokens: c.MaxTokens, Think: c.Think})
-		if err != nil {
-			c.add("model", "problem", "%v", err)
-			continue
-		}
-		info := model.Info()
-		c.add("model", "ok", "%s, with a window of %d tokens", name, info.Window)
-		for _, note := range info.Notes {
-			c.add("model", "warning", "%s: %s", name, note)
-		}
 	}
 }

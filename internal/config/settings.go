@@ -192,11 +192,11 @@ func (s *Settings) basicOptions() []option {
 		{"plain", Judging, harmless, "", "audit mode: a cold container, the project's own build and its whole suite", toggle(&s.Plain)},
 		{"ignore_test_edits", Judging, 0, "", "drop a patch's changes to tests and judge the rest", toggle(&s.IgnoreTestEdits)},
 
-		{"model", Model, harmless, "", "the Ollama model's `NAME`; repeat it to compare several (default " + llm.DefaultModel + ")", list(&s.Models)},
+		{"model", Model, harmless, "", "the model's `NAME`, or NAME@SERVER; repeat it to compare several (default " + llm.DefaultModel + ")", list(&s.Models)},
 		{"ollama_host", Model, free | flagless, "OLLAMA_HOST", "", text(&s.OllamaHost, nil)},
 
-		{"strategy", Repair, harmless, "", "the repair method's `NAME`: base or mutate (default base)", text(&s.Strategy, nil)},
-		{"patches", Repair, harmless, "", "try up to `N` patches a bug (default: the strategy's own; 1 for base)", integer(&s.Patches, 0, 1e6)},
+		{"strategy", Repair, harmless, "", "the repair method's `NAME`: base, sig, snip, pipeline, multi, mutate or exec:COMMAND (default base)", text(&s.Strategy, nil)},
+		{"patches", Repair, harmless, "", "try up to `N` patches a bug, over all stages (default: the strategy's own)", integer(&s.Patches, 0, 1e6)},
 		{"all_patches", Repair, harmless, "", "go on after the first plausible patch", toggle(&s.AllPatches)},
 		{"seed", Repair, harmless | common, "", "derive every sample's seed from `N` (default: random, and recorded)", integer(&s.Seed, 0, 1<<53)},
 		{"temperature", Repair, harmless | common, "", "sample at temperature `T` (default " + number(new(llm.DefaultTemperature)).show() + ")", number(&s.Temperature)},
