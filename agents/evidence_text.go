@@ -75,7 +75,7 @@ func fewer(calls []judge.Call, n int) []judge.Call {
 
 func writeCall(b *strings.Builder, u code.Unit, c judge.Call, d detail) {
 	if u.Kind == code.Function {
-		fmt.Fprintf(b, "Call %d%s\n", c.Number, listed(" with ", c.Arguments, d))
+		fmt.Fprintf(b, "Call %d%s\n", c.Number, assignmentList(" with ", c.Arguments, d))
 	}
 	source := strings.Split(u.Text, "\n")
 	for _, l := range c.Lines {
@@ -83,14 +83,14 @@ func writeCall(b *strings.Builder, u code.Unit, c judge.Call, d detail) {
 		if l.Line >= u.Start && l.Line <= u.End {
 			shown = fmt.Sprintf("%d: %s", l.Line, clean.Line(source[l.Line-u.Start], 100))
 		}
-		fmt.Fprintf(b, "  %s%s\n", shown, listed("  => ", l.Changed, d))
+		fmt.Fprintf(b, "  %s%s\n", shown, assignmentList("  => ", l.Changed, d))
 	}
 	if c.End != "" && (u.Kind == code.Function || c.Value != "") {
 		fmt.Fprintf(b, "  %s\n", strings.TrimSpace(c.End+" "+short(c.Value, d.value)))
 	}
 }
 
-func listed(lead string, variables []judge.Variable, d detail) string {
+func assignmentList(lead string, variables []judge.Variable, d detail) string {
 	var parts []string
 	// The less room there is for a value, the less there is for many.
 	shown := min(len(variables), d.value/6)

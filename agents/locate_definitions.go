@@ -2,6 +2,7 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -44,7 +45,7 @@ func (s *Source) definitions(ranked []*scored) []Suspect {
 				}
 				if !slices.Contains(found[i].Lines, loc) && len(found[i].Lines) < maxSuspectLines {
 					found[i].Lines = append(found[i].Lines, loc)
-					found[i].Reasons = append(found[i].Reasons, fmt.Sprintf("it sets %s, which %s uses", name, user.Label()))
+					found[i].Reasons = append(found[i].Reasons, fmt.Sprintf("it sets %s, which %s uses", name, cmp.Or(user.Name, user.Label())))
 				}
 			}
 		}

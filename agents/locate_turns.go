@@ -20,14 +20,21 @@ var ErrUnknownLocation = errors.New("--locate perfect needs a reference fix that
 // Located runs the strategy where the settings say the fault is: at its known place, or
 // at each of the likeliest functions in turn.
 func (s Setup) Located(ctx context.Context, strategy Strategy) (Result, error) {
-	ranking, err := s.suspects(ctx)
-	if err != nil {
-		return Result{}, err
-	}
 	var r Result
-	if ranking.Localization == Covered {
+	ranking, err := s.suspects(ctx)
+	switch lost := err; {
+	case errors.Is(lost, ErrNoLocation):
+		// An external program may need no location. Any other strategy will say that it does.
+		s.Record(ctx, Step{Stage: locateStage, Kind: "suspects", Summary: "nothing points to the fault: " + ranking.Note})
+		s.Task.Locations, s.Task.FromFix = nil, false
+		if r, err = strategy.Repair(ctx, s); errors.Is(err, ErrNoLocation) {
+			err = lost
+		}
+	case err != nil:
+		return r, err
+	case ranking.Localization == Covered:
 		r, err = s.inTurn(ctx, strategy, ranking.Suspects)
-	} else {
+	default:
 		// A guess without coverage has no order worth following, so all of it is one place.
 		r, err = strategy.Repair(ctx, s.at(ranking.Localization, ranking.Suspects...))
 	}

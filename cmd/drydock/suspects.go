@@ -28,7 +28,7 @@ place is known, the ranking is scored against it.`,
 		Example: `  drydock suspects ./my-project --evidence
   drydock suspects bugsinpy:tqdm defects4j:Csv --suspects 1`,
 	}
-	return a.command(cmd, config.Paths|config.Filters|config.Engine|config.Build|config.Suspecting, a.suspects)
+	return a.command(cmd, config.Paths|config.Filters|config.Engine|config.Build|config.Judging|config.Suspecting, a.suspects)
 }
 
 func (a *app) suspects(ctx context.Context, selectors []string) error {

@@ -158,8 +158,11 @@ func (f *folder) makeFolder(dir string) error {
 	if err := f.makeFolder(path.Dir(dir)); err != nil {
 		return err
 	}
-	f.made = append(f.made, dir)
-	return f.root.Mkdir(dir, 0o755)
+	err := f.root.Mkdir(dir, 0o755)
+	if err == nil {
+		f.made = append(f.made, dir)
+	}
+	return err
 }
 
 // spare returns an unused name beside a file.

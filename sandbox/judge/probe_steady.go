@@ -61,7 +61,7 @@ func steadyVariables(a, b []Variable) []Variable {
 const moment = `datetime\.date(?:time)?\(\d+(?:, \d+)*\)?|\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?`
 
 // token matches what varies as a whole: two runs share the first digits of a time.
-var token = regexp.MustCompile(moment + `|-?[\w.]+(?:[eE][-+]\d+)?|(?s:.)`)
+var token = regexp.MustCompile(moment + `|-?[\d.]+[eE][-+]\d+|-?[\w.]+|(?s:.)`)
 
 func steadyValue(a, b string) string {
 	if a == b {
