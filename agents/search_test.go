@@ -240,7 +240,7 @@ func TestAFailedSaveIsAnError(t *testing.T) {
 	}
 }
 
-func listed(diffs ...string) Plan {
+func planOf(diffs ...string) Plan {
 	return Plan{Stage: "list", Attempts: 100, Propose: func(_ context.Context, n int) (Candidate, error) {
 		if n > len(diffs) {
 			return Candidate{}, ErrExhausted
@@ -250,7 +250,7 @@ func listed(diffs ...string) Plan {
 }
 
 func TestWithoutAJudgePatchesAreCounted(t *testing.T) {
-	r, err := Search(t.Context(), Setup{}, listed("1", "2"))
+	r, err := Search(t.Context(), Setup{}, planOf("1", "2"))
 	if err != nil || told(r) != "nn" || r.Repaired || !strings.Contains(r.Detail, "no patch was judged") {
 		t.Errorf("got %+v, %v", r, err)
 	}
@@ -259,7 +259,7 @@ func TestWithoutAJudgePatchesAreCounted(t *testing.T) {
 func TestAVerdictIsOnlyReusedForItsOwnDiff(t *testing.T) {
 	s := Setup{Judge: &world{story: "pf"}, Memory: &memory{}}
 	for diff, want := range map[string]string{"1": "p", "2": "f"} {
-		if r, err := Search(t.Context(), s, listed(diff)); err != nil || told(r) != want {
+		if r, err := Search(t.Context(), s, planOf(diff)); err != nil || told(r) != want {
 			t.Errorf("diff %s: got %q, %v; want %q", diff, told(r), err, want)
 		}
 	}

@@ -133,6 +133,9 @@ func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
 		} else if err := rec.fail(ctx, err); err != nil {
 			return err
 		}
+		if result.Localization == agents.Covered && caps.Patches == 0 { // Each suspect gets at least one.
+			rec.Budget.Patches = max(rec.Budget.Patches, cmp.Or(caps.Probe.Suspects, agents.DefaultSuspects))
+		}
 		rec.match(env.Recipe, result.Candidates)
 	} else if rec.original != nil {
 		rec.original.compareAdmission(rec)

@@ -132,7 +132,7 @@ func TestTreesFollowListsAndLinks(t *testing.T) {
 }
 
 func TestResume(t *testing.T) {
-	first := load(t, sources(t, nil, "--temperature 0.3 --jobs 2 --timeout 20s --model a", "OLLAMA_HOST=http://u:hush@h", "DOCKER_HOST=ssh://u@h"))
+	first := load(t, sources(t, nil, "--temperature 0.3 --jobs 2 --timeout 20s --model a", "OLLAMA_HOST=http://u:hush@h", "DOCKER_HOST=tcp://h:2376"))
 	stored, err := first.Record()
 	if err != nil || strings.Contains(string(stored), "hush") {
 		t.Fatalf("stored %s, %v", stored, err)
@@ -140,7 +140,7 @@ func TestResume(t *testing.T) {
 	src := sources(t, map[string]string{"work/drydock.toml": "patches = 9\ncache_dir = 'c'"}, "--jobs 4 --timeout 20 --memory 2g", "DRYDOCK_MODEL=b")
 	src.Stored = stored
 	c := load(t, src)
-	equal(t, []any{c.Seed, c.Temperature, c.Jobs, c.Patches, c.Models, c.CacheDir, c.DockerHost}, []any{first.Seed, 0.3, 4, 0, []string{"a"}, first.CacheDir, "ssh://u@h"})
+	equal(t, []any{c.Seed, c.Temperature, c.Jobs, c.Patches, c.Models, c.CacheDir, c.DockerHost}, []any{first.Seed, 0.3, 4, 0, []string{"a"}, first.CacheDir, "tcp://h:2376"})
 
 	src = sources(t, nil, "--model b")
 	src.Stored = stored

@@ -82,7 +82,11 @@ func (c *Config) restore(src Sources) error {
 		return fmt.Errorf("the run's settings are damaged: %w", err)
 	}
 	if strings.HasPrefix(strings.ToLower(strings.TrimSpace(c.DockerHost)), "ssh:") {
-		c.DockerHost = "" // To reach it is to run ssh, which the user must ask for.
+		// To reach it is to run ssh, which the user must ask for.
+		if !slices.Contains(src.Environ, "DOCKER_HOST="+c.DockerHost) {
+			c.Notes = append(c.Notes, fmt.Sprintf("the run's engine was %q, which is used again only if DOCKER_HOST or your settings name it", c.DockerHost))
+		}
+		c.DockerHost = ""
 	}
 	return nil
 }
