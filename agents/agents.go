@@ -22,6 +22,8 @@ type Strategy struct {
 	NeedsModel bool
 	// NeedsEmbeddings has the embedding model checked before the run begins.
 	NeedsEmbeddings bool
+	// FindsFault has the strategy run even on a bug in which no suspect line is found.
+	FindsFault bool
 	// OtherModels are opened as Setup.Others.
 	OtherModels []string
 	// Patches is the most candidates that the strategy makes for one place when

@@ -48,6 +48,7 @@ type request struct {
 
 // parse fails on what is not this protocol at all, which no answer would mend.
 func parse(line []byte) (request, error) {
+	line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
 	r := request{line: line}
 	if err := json.Unmarshal(line, &r.envelope); err != nil || r.Type == "" {
 		return r, fmt.Errorf(`the program wrote %q, which is no JSON object with a "type"; print anything else to standard error`, clean.Line(string(line), 120))

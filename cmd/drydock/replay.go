@@ -1,12 +1,14 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"drydock/agents"
 	"drydock/internal/campaign"
@@ -42,10 +44,16 @@ func (a *app) beginReplay(dir string, f runFlags, selectors []string) ([]string,
 	if len(selectors) > 0 {
 		return selectors, nil
 	}
+	var stored struct{ Overrides map[string]any }
+	_ = json.Unmarshal(m.Settings, &stored) // Loading the settings reports damage.
 	for _, id := range m.Bugs {
 		// Another machine may have the project from a bundle, under its ID.
 		if _, err := os.Stat(m.Projects[id]); err == nil {
 			id = m.Projects[id]
+		}
+		// A build has the network, so a stranger must not choose both its steps and its files.
+		if _, err := os.Stat(id); !own && len(stored.Overrides) > 0 && (err == nil || strings.ContainsAny(id, "/@~")) {
+			return nil, usagef("the run in %s overrides build steps, and would take them to your folder %q; read its run.json, then name the bugs after --replay RUN", dir, id)
 		}
 		selectors = append(selectors, id)
 	}

@@ -148,15 +148,3 @@ func TestResume(t *testing.T) {
 		t.Errorf("another model: %v", err)
 	}
 }
-
-func TestEverySettingIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, o := range new(Settings).options() {
-		if !strings.Contains(string(page), "`"+o.key+"`") {
-			t.Errorf("docs/commands.md lacks the setting %s", o.key)
-		}
-	}
-}

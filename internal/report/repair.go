@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,23 +42,12 @@ func Repair(r runs.Result, slot runs.Slot, withModel, verbose bool) (string, err
 	var b strings.Builder
 	b.WriteString(clean.Text(fmt.Sprintf("%s: %s\n", title, verdictOf(r))))
 	b.WriteString(replayed(r.Replay))
-	shown := 0
 	if verbose || !r.Repaired {
-		_, err := slot.Read(func(raw json.RawMessage) error {
-			if shown++; !verbose && shown > fewAttempts {
-				return nil
-			}
-			var c agents.Candidate
-			err := json.Unmarshal(raw, &c)
-			b.WriteString(attempt(c, verbose))
-			return err
-		})
+		text, err := attempts(slot, verbose)
 		if err != nil {
 			return "", err
 		}
-	}
-	if !verbose && shown > fewAttempts {
-		b.WriteString(Indent(1, fmt.Sprintf("and %d more; -v shows them all", shown-fewAttempts)))
+		b.WriteString(text)
 	}
 	if r.Repaired {
 		diff, err := os.ReadFile(slot.PatchPath())
@@ -67,6 +57,38 @@ func Repair(r runs.Result, slot runs.Slot, withModel, verbose bool) (string, err
 		b.WriteString("\n" + Indent(0, string(diff)) + "\n")
 	}
 	return b.String(), nil
+}
+
+// attempts lists a bug's first few candidates, or with verbose all, each after the steps that led to it.
+func attempts(slot runs.Slot, verbose bool) (string, error) {
+	var texts []string
+	count := 0
+	whole, err := slot.Read(func(raw json.RawMessage) error {
+		if count++; !verbose && count > fewAttempts {
+			return nil
+		}
+		var c agents.Candidate
+		err := json.Unmarshal(raw, &c)
+		texts = append(texts, attempt(c, verbose))
+		return err
+	})
+	if err != nil || whole == nil {
+		return "", err
+	}
+	if more := count - len(texts); more > 0 {
+		texts = append(texts, Indent(1, fmt.Sprintf("and %d more; -v shows them all", more)))
+	}
+	var steps []agents.Step
+	if verbose && len(whole.Story.Steps) > 0 {
+		err = json.Unmarshal(whole.Story.Steps, &steps)
+	}
+	texts = append(texts, "")
+	for _, step := range slices.Backward(steps) {
+		if at := min(max(step.After, 0), len(texts)-1); step.Summary != "" {
+			texts[at] = Indent(1, "· "+clean.Line(step.Summary, 2*maxCell)) + texts[at]
+		}
+	}
+	return strings.Join(texts, ""), err
 }
 
 func verdictOf(r runs.Result) string {
@@ -82,8 +104,8 @@ func verdictOf(r runs.Result) string {
 		if len(r.Stages) > 1 {
 			text += ", in the stage " + r.RepairedStage
 		}
-		if r.MatchesReference != nil && *r.MatchesReference {
-			text += "; it matches the reference fix"
+		if r.MatchesReference != nil {
+			text += map[bool]string{true: "; it matches the reference fix", false: "; it differs from the reference fix"}[*r.MatchesReference]
 		}
 		return text
 	}
