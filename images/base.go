@@ -9,11 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"syscall"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"drydock/dockerfiles"
+	"drydock/images/lock"
 	"drydock/internal/store"
 	"drydock/sandbox"
 	"drydock/sandbox/docker"
@@ -24,6 +26,8 @@ const (
 	DefaultBase = "docker.io/mambaorg/micromamba:2.3.2-debian12-slim"
 	// Bootstrap, as Options.BaseImage, makes the base from the host's apt sources.
 	Bootstrap = "bootstrap"
+
+	baseName = "the base image"
 )
 
 // baseEnv replaces the base's own variables, and fixes what test results can depend on.
@@ -43,13 +47,16 @@ func (w *work) system(ctx context.Context) (image, error) {
 }
 
 func (w *work) base(ctx context.Context) (image, error) {
+	if w.pin != nil {
+		return w.lockedBase(ctx)
+	}
 	name := cmp.Or(w.opts.BaseImage, DefaultBase)
 	if w.opts.BaseImage != "" {
 		return w.namedBase(ctx, name)
 	}
 	// Whichever base is there is kept, so that images do not change when a registry comes and goes.
 	for _, name := range []string{DefaultBase, Bootstrap} {
-		if found, err := w.find(ctx, layerRef("base", w.baseKey(name))); found.ref != "" || err != nil {
+		if found, err := w.take(ctx, layerRef("base", w.baseKey(name))); found.ref != "" || err != nil {
 			return found, err
 		}
 	}
@@ -68,24 +75,31 @@ func (w *work) baseKey(name string) string { return store.Key(name, w.engine.Inf
 
 func (w *work) namedBase(ctx context.Context, name string) (image, error) {
 	return w.ensure(ctx, "base", w.baseKey(name), func(ref string) error {
-		if err := w.checkSpace(); err != nil {
-			return err
-		}
 		if name == Bootstrap {
-			return w.bootstrap(ctx, ref)
+			return w.bootstrap(ctx, ref, hostSeed(), nil)
 		}
-		source, err := w.find(ctx, name)
-		if err == nil && source.ref == "" {
-			w.progress("pulling " + name)
-			if err = w.engine.Pull(ctx, name); err == nil {
-				source, err = w.find(ctx, name)
-			}
-		}
+		source, err := w.pull(ctx, name)
 		if err != nil {
 			return err
 		}
 		return w.load(ctx, source, baseConfig(source.config, name), nil, ref)
 	})
+}
+
+// pull returns a public image, which is downloaded unless the engine has it.
+func (w *work) pull(ctx context.Context, name string) (image, error) {
+	source, err := w.find(ctx, name)
+	if err != nil || source.ref != "" {
+		return source, err
+	}
+	if err := w.checkSpace(0); err != nil {
+		return image{}, err
+	}
+	w.progress("pulling " + name)
+	if err := w.engine.Pull(ctx, name); err != nil {
+		return image{}, err
+	}
+	return w.find(ctx, name)
 }
 
 func baseConfig(from oci.Image, name string) oci.Image {
@@ -108,29 +122,45 @@ func CheckBootstrap() error {
 	return nil
 }
 
-// bootstrap makes a base from the distribution's own packages and the host's micromamba.
-func (w *work) bootstrap(ctx context.Context, ref string) error {
-	if err := CheckBootstrap(); err != nil {
+// seed is what a base is bootstrapped from.
+type seed struct {
+	release, micromamba string
+	sources             []string
+	// options are further ones for mmdebstrap.
+	options []string
+}
+
+func hostSeed() (s seed) {
+	s.release, s.sources = aptSources()
+	s.micromamba, _ = exec.LookPath("micromamba") // CheckBootstrap reports its absence.
+	return s
+}
+
+// bootstrap makes a base from the distribution's own packages and micromamba. With
+// want, it must be of those packages.
+func (w *work) bootstrap(ctx context.Context, ref string, s seed, want *lock.Layer) error {
+	if err := cmp.Or(CheckBootstrap(), w.checkSpace(0)); err != nil {
 		return err
 	}
+	if platform := w.engine.Info().Platform; platform != "linux/"+runtime.GOARCH {
+		return fmt.Errorf("cannot make a base image for the engine's %s on this %s machine; set DRYDOCK_BASE_IMAGE to one that the engine can get", platform, runtime.GOARCH)
+	}
 	w.progress("making the base image from this host's apt sources")
-	log, err := w.log.section("the base image")
+	log, err := w.log.section(baseName)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	micromamba, _ := exec.LookPath("micromamba")
-	release, sources := aptSources()
-	cmd := exec.CommandContext(ctx, "mmdebstrap", append([]string{
+	cmd := exec.CommandContext(ctx, "mmdebstrap", slices.Concat(s.options, []string{
 		"--variant=minbase", "--format=tar",
 		"--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=force-unsafe-io",
 		`--aptopt=Acquire::Retries "3"`,
-		fmt.Sprintf("--customize-hook=upload '%s' /usr/local/bin/micromamba", micromamba),
+		fmt.Sprintf("--customize-hook=upload '%s' /usr/local/bin/micromamba", s.micromamba),
 		`--customize-hook=chroot "$1" bash -euo pipefail -c "$DRYDOCK_RECORD"`,
 		// The host's mirror, name and resolver stay on the host.
 		`--customize-hook=cd "$1" && : >etc/apt/sources.list && rm -f etc/hostname etc/resolv.conf`,
-		release, "-",
-	}, sources...)...)
+		"--", s.release, "-",
+	}, s.sources)...)
 	// With this set, mmdebstrap's output depends only on the packages.
 	cmd.Env = append(os.Environ(), "SOURCE_DATE_EPOCH=946684800",
 		"DRYDOCK_RECORD="+string(dockerfiles.File("layer/lib.sh").Data)+string(dockerfiles.File("steps/base.sh").Data))
@@ -154,9 +184,12 @@ func (w *work) bootstrap(ctx context.Context, ref string) error {
 	if readErr != nil {
 		return readErr
 	}
-	if err := l.seal(0, "base", "the base image", false); err != nil {
+	if err := l.conform(baseName, want); err != nil {
+		return err
+	}
+	if err := l.seal(0, "base", baseName, false); err != nil {
 		return err
 	}
 	empty := oci.Image{Platform: oci.Platform{OS: "linux", Architecture: runtime.GOARCH}, RootFS: oci.RootFS{Type: "layers"}}
-	return w.load(ctx, image{}, baseConfig(empty, Bootstrap+":"+release), l, ref)
+	return w.load(ctx, image{}, baseConfig(empty, Bootstrap+":"+s.release), l, ref)
 }

@@ -42,7 +42,7 @@ func (w *work) prepare(ctx context.Context, recipe *bench.Recipe) (*Environment,
 	var env *Environment
 	var err error
 	// A failed build is not cached, so choosing again could be slow.
-	if last.Key == record.Key && last.Admitted && len(runtimes) > 1 && !w.opts.Readmit {
+	if last.Key == record.Key && last.Admitted && len(runtimes) > 1 && !w.readmit {
 		if env, err = w.onRuntime(ctx, recipe, last.Runtime); err != nil {
 			return nil, err
 		}
@@ -54,8 +54,7 @@ func (w *work) prepare(ctx context.Context, recipe *bench.Recipe) (*Environment,
 		}
 	}
 	env.Notes = append(env.Notes, record.Refused...)
-	record.State = State{Image: env.Image, Runtime: env.Runtime, Admitted: env.Admission.Admitted, Reason: env.Admission.Reason}
-	return env, writeState(w.opts.CacheDir, w.bug.ID, last, record)
+	return env, w.remember(env, last, record)
 }
 
 // choose returns the first runtime that admits enough, else the one that admits most, else
@@ -114,16 +113,22 @@ func (w *work) attempt(ctx context.Context, recipe *bench.Recipe, v variant) (*E
 	if err != nil {
 		return nil, err
 	}
-	env := &Environment{
-		Bug: w.bug, Recipe: recipe, Image: built.id(), Ref: built.ref, Runtime: v.runtime, Log: string(w.log),
-		Platform: built.config.OS + "/" + built.config.Architecture,
+	w.tried = append(w.tried, built.id())
+	return w.admit(ctx, recipe, v, built, nil)
+}
+
+// admit returns the environment of an image, with a locked admission or else the judge's.
+func (w *work) admit(ctx context.Context, recipe *bench.Recipe, v variant, built image, locked *judge.Admission) (env *Environment, err error) {
+	env = &Environment{
+		Bug: w.bug, Recipe: recipe, Image: built.id(), Ref: built.ref, Runtime: v.runtime, Log: string(w.log), Platform: built.platform(),
 		Packages: built.lines(labelPackages + recipe.Language), Notes: slices.Concat(recipe.Notes, built.lines(labelNotes)),
+		image: built, ascii: v.ascii, builder: w.Builder,
 	}
 	if env.Subject, err = judge.NewSubject(env.Image, env.Ref, recipe); err != nil {
 		return nil, err
 	}
 	env.Admission, err = w.judge.Admit(ctx, env.Subject, judge.AdmitOptions{
-		Again:    w.opts.Readmit,
+		Again: w.readmit, Record: locked,
 		Progress: func(step string) { w.progress("admitting: " + step) },
 	})
 	return env, err

@@ -44,6 +44,8 @@ func (i image) canonical() []byte {
 
 func (i image) id() string { return digest.FromBytes(i.canonical()).String() }
 
+func (i image) platform() string { return i.config.OS + "/" + i.config.Architecture }
+
 // child returns a copy of the configuration with these variables set. A PATH is put
 // before the one that is there.
 func (i image) child(env map[string]string) oci.Image {

@@ -5,7 +5,9 @@
 package images
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -13,6 +15,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"drydock/bench"
+	"drydock/images/bundle"
+	"drydock/images/lock"
 	"drydock/internal/tree"
 	"drydock/sandbox/docker"
 	"drydock/sandbox/judge"
@@ -31,9 +35,31 @@ type Options struct {
 	Jobs int
 	// Network is the engine's network for builds. By default it is the bridge, if there is one.
 	Network string
-	// Readmit runs admission again even where its record is at hand.
+	// Readmit runs each bug's admission again, once, even where its record is at hand.
 	Readmit bool
-	// Progress is told of each long step as it begins. It must be safe for concurrent use.
+	// Conditions are those of the judge's admissions. A locked admission holds only under its own.
+	Conditions lock.Conditions
+
+	// Lock, if set, has the only images that may be used. One that the engine lacks is
+	// taken from Bundle, or else rebuilt from the locked versions.
+	Lock *lock.File
+	// Bundle is a lock too, if there is no other. With one, the engine may be nil: an
+	// Environment's Ref is then the ID of an image in the bundle.
+	Bundle *bundle.Bundle
+	// Imported has the bugs that were imported, whose images are used while their recipes are the same.
+	Imported *bundle.Bundle
+	// AcceptRebuild takes a rebuilt image that is not the locked one, and admits it afresh.
+	AcceptRebuild bool
+	// AptSources replaces the apt sources in a rebuild, for versions that only an archive still has.
+	AptSources []string
+	// MaxDisk bounds the bytes of Drydock's layers on the engine. Images that are not in use
+	// are removed to stay within it.
+	MaxDisk int64
+
+	// Warn is told what the user must know, whatever else is shown.
+	Warn func(text string)
+	// Progress is told of each long step as it begins, and of "" when a task that is no
+	// bug's ends. It must be safe for concurrent use.
 	Progress func(bug, step string)
 	Log      *slog.Logger
 }
@@ -56,6 +82,12 @@ type Environment struct {
 	Admission *judge.Admission
 	// Untested is set if the dataset's tests are not at hand. There is no image then.
 	Untested bool
+
+	image image
+	ascii bool
+	// pinned is the lock that the image was found to match, if any.
+	pinned  *pin
+	builder *Builder
 }
 
 // Builder prepares bugs. It is safe for concurrent use, also beside other processes.
@@ -65,6 +97,9 @@ type Builder struct {
 	opts   Options
 	slots  *semaphore.Weighted
 	host   func() tree.Tree
+	// readmitted holds the IDs of the bugs that Readmit has been applied to, and warned each warning.
+	readmitted, warned sync.Map
+	disk               *disk
 }
 
 // New returns a Builder that builds on e and admits with j.
@@ -72,7 +107,21 @@ func New(e *docker.Engine, j *judge.Judge, opts Options) *Builder {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
-	return &Builder{engine: e, judge: j, opts: opts, slots: semaphore.NewWeighted(int64(max(opts.Jobs, 1))), host: sync.OnceValue(hostSettings)}
+	opts.Conditions.Limits, opts.Conditions.Runs = opts.Conditions.OrDefault(), cmp.Or(opts.Conditions.Runs, usualRuns)
+	return &Builder{
+		engine: e, judge: j, opts: opts, slots: semaphore.NewWeighted(int64(max(opts.Jobs, 1))), host: sync.OnceValue(hostSettings),
+		disk: newDisk(e, opts),
+	}
+}
+
+// usualRuns is how often the judge runs a suite at admission, unless it is told.
+const usualRuns = 3
+
+func (b *Builder) warn(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if _, told := b.warned.LoadOrStore(text, true); !told && b.opts.Warn != nil {
+		b.opts.Warn(text)
+	}
 }
 
 // work is a Builder at work on one bug.
@@ -80,29 +129,70 @@ type work struct {
 	*Builder
 	bug *bench.Bug
 	log buildLog
+	// readmit is Options.Readmit, for the bug's first Prepare.
+	readmit bool
+	// holds keep the images that the work has come across from being removed.
+	holds *holds
+	// under is the bug's lock, if any. pin is the same while only its versions may be installed.
+	under, pin *pin
+	// tried lists the IDs of the images that were built for the bug.
+	tried []string
 }
 
-func (w *work) progress(step string) {
-	w.opts.Log.Debug(step, "bug", w.bug.ID)
-	if w.opts.Progress != nil {
-		w.opts.Progress(w.bug.ID, step)
+func (b *Builder) newWork(bug *bench.Bug) *work {
+	log := buildLog(filepath.Join(b.opts.CacheDir, "logs", bench.FileName(bug.ID)+".log"))
+	return &work{Builder: b, bug: bug, log: log, holds: &holds{dir: b.opts.CacheDir}}
+}
+
+func (w *work) progress(step string) { w.report(w.bug.ID, step) }
+
+func (b *Builder) report(task, step string) {
+	b.opts.Log.Debug(cmp.Or(step, "done"), "bug", task)
+	if b.opts.Progress != nil {
+		b.opts.Progress(task, step)
 	}
 }
 
 // Prepare builds and admits a bug's image, unless that has been done. A bug that is
 // not admitted is a result, with its reason in the Admission. An error means that
 // this could not be found out: a source is missing, or a build or the engine failed.
-func (b *Builder) Prepare(ctx context.Context, bug *bench.Bug) (*Environment, error) {
+//
+// The image is safe from pruning and eviction until ctx ends.
+func (b *Builder) Prepare(ctx context.Context, bug *bench.Bug) (env *Environment, err error) {
 	if bug.Problem != "" {
 		return &Environment{Bug: bug, Admission: &judge.Admission{Reason: bug.Problem}}, nil
 	}
-	w := &work{Builder: b, bug: bug, log: buildLog(filepath.Join(b.opts.CacheDir, "logs", bench.FileName(bug.ID)+".log"))}
-	recipe, err := bug.Recipe(ctx, w)
+	w := b.newWork(bug)
+	_, done := b.readmitted.LoadOrStore(bug.ID, true)
+	w.readmit = b.opts.Readmit && !done
+	err = w.withRoom(ctx, func() (err error) {
+		env, err = w.prepareBug(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	if recipe.Tests.Driver == judge.CasesDriver && recipe.Tests.Cases == nil {
-		return &Environment{Bug: bug, Recipe: recipe, Untested: true, Admission: &judge.Admission{Reason: "the dataset's tests are not at hand"}}, nil
+	return env, nil
+}
+
+func (w *work) prepareBug(ctx context.Context) (*Environment, error) {
+	p, err := w.findPin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w.under = p
+	recipe, err := w.bug.Recipe(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	if p, err = w.agree(p, recipe); err != nil {
+		return nil, err
+	}
+	switch {
+	case recipe.Tests.Driver == judge.CasesDriver && recipe.Tests.Cases == nil:
+		return &Environment{Bug: w.bug, Recipe: recipe, Untested: true, Admission: &judge.Admission{Reason: "the dataset's tests are not at hand"}}, nil
+	case p != nil:
+		return w.prepareLocked(ctx, recipe, p)
 	}
 	return w.prepare(ctx, recipe)
 }

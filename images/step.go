@@ -14,6 +14,7 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"drydock/dockerfiles"
+	"drydock/images/lock"
 	"drydock/internal/clean"
 	"drydock/internal/store"
 	"drydock/internal/tree"
@@ -56,13 +57,24 @@ type step struct {
 
 // apply returns the image that a step makes of its parent, building it if need be.
 func (w *work) apply(ctx context.Context, parent image, s step) (image, error) {
+	if w.pin != nil {
+		return w.applyLocked(ctx, parent, s)
+	}
 	files := stepFiles(s.Script, s.Files)
-	return w.ensure(ctx, s.Kind, s.key(parent, files), func(ref string) error {
+	return w.make(ctx, parent, s, s.key(parent, files), files, nil)
+}
+
+// make is apply with the step's key and files. With want, the layer must be of those packages.
+func (w *work) make(ctx context.Context, parent image, s step, key string, files tree.Tree, want *lock.Layer) (image, error) {
+	return w.ensure(ctx, s.Kind, key, func(ref string) error {
 		l, err := w.makeLayer(ctx, parent, s, files)
 		if err != nil {
 			return err
 		}
 		defer l.file.Close()
+		if err := l.conform(s.Name, want); err != nil {
+			return err
+		}
 		if err := l.seal(len(parent.config.RootFS.DiffIDs), s.Kind, s.Name, s.Command != nil); err != nil {
 			return err
 		}
@@ -96,7 +108,7 @@ func stepFiles(script string, own tree.Tree) tree.Tree {
 // The lock makes other goroutines and processes wait for one build.
 func (w *work) ensure(ctx context.Context, kind, key string, create func(ref string) error) (image, error) {
 	ref := layerRef(kind, key)
-	if found, err := w.find(ctx, ref); found.ref != "" || err != nil {
+	if found, err := w.take(ctx, ref); found.ref != "" || err != nil {
 		return found, err
 	}
 	unlock, err := store.Lock(ctx, filepath.Join(w.opts.CacheDir, "locks", key))
@@ -130,15 +142,24 @@ func (w *work) find(ctx context.Context, ref string) (image, error) {
 	return image{ref: ref, config: *config}, nil
 }
 
+// take is find for an image of ours, which then stays until the work is over.
+func (w *work) take(ctx context.Context, ref string) (image, error) {
+	if err := w.holds.add(ctx, ref); err != nil {
+		return image{}, err
+	}
+	return w.find(ctx, ref)
+}
+
 // load stacks a layer, which may be nil, on parent.
 func (w *work) load(ctx context.Context, parent image, config oci.Image, l *layer, ref string) error {
-	stack := docker.Stack{Parent: parent.ref, ParentLayers: len(parent.config.RootFS.DiffIDs), Tag: ref}
+	shared := len(parent.config.RootFS.DiffIDs)
+	stack, size := docker.Stack{Parent: parent.ref, Shared: shared, Layers: make([]docker.Blob, shared), Tag: ref}, int64(0)
 	if l != nil {
-		stack.Layer = l.reader()
-		config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, l.diffID)
+		stack.Layers = append(stack.Layers, docker.Blob{Size: l.size, Open: func() (io.ReadCloser, error) { return io.NopCloser(l.reader()), nil }})
+		config.RootFS.DiffIDs, size = append(config.RootFS.DiffIDs, l.diffID), l.size
 	}
 	stack.Config = image{config: config}.canonical()
-	return w.engine.Load(ctx, stack)
+	return w.disk.fit(ctx, size, func() error { return w.engine.Load(ctx, stack) })
 }
 
 // makeLayer runs a step, a second time with a compiler if it asks for one.
@@ -202,7 +223,7 @@ func (w *work) run(ctx context.Context, name string, parent image, files tree.Tr
 		return err
 	}
 	defer w.slots.Release(1)
-	if err := w.checkSpace(); err != nil {
+	if err := w.checkSpace(0); err != nil {
 		return err
 	}
 	w.progress("building " + name)
@@ -238,21 +259,4 @@ func exports(vars map[string]string) tree.File {
 		fmt.Fprintf(&script, "export '%s'\n", strings.ReplaceAll(name+"="+vars[name], "'", `'\''`))
 	}
 	return tree.Text(script.String())
-}
-
-// minimumSpace is what a build needs free, in the cache and under a local engine.
-const minimumSpace = 1 << 30
-
-func (w *work) checkSpace() error {
-	dirs := []string{w.opts.CacheDir}
-	if info := w.engine.Info(); info.Local {
-		dirs = append(dirs, info.RootDir)
-	}
-	for _, dir := range dirs {
-		if free, err := store.Free(dir); err == nil && free < minimumSpace && dir != "" {
-			return fmt.Errorf("%w: a build needs %d MB free under %s, which has %d MB; free some space and try again",
-				store.ErrDiskFull, minimumSpace>>20, dir, free>>20)
-		}
-	}
-	return nil
 }

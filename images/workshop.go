@@ -32,6 +32,9 @@ func (w *work) Run(ctx context.Context, job bench.Job) (tree.Tree, error) {
 		}
 	}
 
+	if w.engine == nil {
+		return nil, fmt.Errorf("%s needs a Docker engine", job.Name)
+	}
 	if job.Inputs != nil {
 		inputs, err := job.Inputs(ctx)
 		if err != nil {
@@ -39,7 +42,7 @@ func (w *work) Run(ctx context.Context, job bench.Job) (tree.Tree, error) {
 		}
 		files.Mount("in", inputs)
 	}
-	parent, err := w.toolchain(ctx, job.Language, job.Runtime)
+	parent, err := w.jobToolchain(ctx, job)
 	if err == nil {
 		parent, err = w.withPackages(ctx, parent, job.Packages)
 	}
@@ -61,4 +64,17 @@ func (w *work) Run(ctx context.Context, job bench.Job) (tree.Tree, error) {
 		return nil, fmt.Errorf("%s: %w", job.Name, err)
 	}
 	return output, store.Write(cached, archive.Bytes())
+}
+
+// jobToolchain prefers the locked toolchain, which the rebuild will need anyway. Any other
+// will do, since what a job makes is checked against the lock.
+func (w *work) jobToolchain(ctx context.Context, job bench.Job) (image, error) {
+	if p := w.under; p != nil && p.Language == job.Language && p.Runtime == job.Runtime && p.Platform == w.engine.Info().Platform {
+		locked := *w
+		locked.pin = p
+		if found, err := locked.toolchain(ctx, job.Language, job.Runtime); err == nil {
+			return found, nil
+		}
+	}
+	return w.toolchain(ctx, job.Language, job.Runtime)
 }

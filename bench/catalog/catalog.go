@@ -32,6 +32,11 @@ type Options struct {
 	CaseTimeout time.Duration
 	// Tolerance is the absolute or relative error allowed in a ConDefects program's numbers.
 	Tolerance float64
+	// Packed loads bugs that need no dataset, such as those that were imported. They stand in
+	// where the dataset, or a bug's source, is not at hand.
+	Packed func(context.Context) ([]*bench.Bug, error)
+	// Bundle names where they are from, if they replace the datasets. No selectors then mean all of them.
+	Bundle string
 	// Progress is told of downloads.
 	Progress func(string)
 	// Note is told, once, what the user should know of a selection, such as the
@@ -59,10 +64,13 @@ type Catalog struct {
 	opts  Options
 	repos *gitcache.Cache
 	noted sync.Map
+	// revisions has the commit of each folder that was copied out of a bare repository.
+	revisions sync.Map
 
 	mu       sync.Mutex
 	shelves  map[string]*shelf
 	projects map[string]*item // by lower-case ID
+	packed   []*bench.Bug     // nil until they are loaded
 }
 
 // New returns a catalog. It reads nothing yet.
@@ -109,6 +117,10 @@ func (c *Catalog) note(format string, args ...any) {
 // in the order named. A *UsageError comes with no bugs. Any other error names the
 // datasets that could not be read, and comes with the bugs of the rest.
 func (c *Catalog) Select(ctx context.Context, selectors []string) ([]*bench.Bug, error) {
+	selectors, err := c.orAllPacked(ctx, selectors)
+	if err != nil {
+		return nil, err
+	}
 	parsed, err := c.prepare(selectors)
 	if err != nil {
 		return nil, err
@@ -178,6 +190,9 @@ func (c *Catalog) find(ctx context.Context, s selector) ([]*item, error) {
 		return nil, err
 	}
 	found, err := sh.match(s)
+	if err != nil && sh.partial != "" {
+		return nil, usagef("%w (%s)", err, sh.partial)
+	}
 	if err != nil {
 		return nil, err
 	}

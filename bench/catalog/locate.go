@@ -65,6 +65,19 @@ func (c *Catalog) shelf(ctx context.Context, k *kind) (*shelf, error) {
 	if sh := c.shelves[k.name]; sh != nil {
 		return sh, nil
 	}
+	sh, err := c.withPacked(ctx, k)
+	if err == nil {
+		err = c.overrideShelf(sh)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.shelves[k.name] = sh
+	return sh, nil
+}
+
+// load reads k's own files.
+func (c *Catalog) load(ctx context.Context, k *kind) (*dataset.Listing, error) {
 	dir, err := c.locate(ctx, k)
 	if err != nil {
 		return nil, err
@@ -76,13 +89,18 @@ func (c *Catalog) shelf(ctx context.Context, k *kind) (*shelf, error) {
 	if len(listing.Entries) == 0 {
 		return nil, fmt.Errorf("%s in %s has no bugs; if a download was cut short, remove it and run `drydock fetch %s`", k.title, dir, k.name)
 	}
-	sh := newShelf(k, listing)
-	if err := c.overrideShelf(sh); err != nil {
-		return nil, err
+	exported, _ := c.revisions.Load(dir)
+	revision, _ := exported.(string)
+	if repo, ok := gitcache.At(dir); ok {
+		revision, _ = repo.Resolve(ctx, "HEAD") // A copy without history has none.
 	}
-	c.shelves[k.name] = sh
-	return sh, nil
+	for _, e := range listing.Entries {
+		e.Bug.Revision = revision
+	}
+	return listing, nil
 }
+
+var errAbsent = errors.New("is not at hand")
 
 // locate returns the folder that holds k's files.
 func (c *Catalog) locate(ctx context.Context, k *kind) (string, error) {
@@ -105,7 +123,7 @@ func (c *Catalog) locate(ctx context.Context, k *kind) (string, error) {
 	if dir := c.cached(k); k.holds(dir) {
 		return dir, nil
 	}
-	return "", fmt.Errorf("%s is not at hand; run `drydock fetch %s`, or name your clone with --data %[2]s=PATH", k.title, k.name)
+	return "", fmt.Errorf("%s %w; run `drydock fetch %s`, or name your clone with --data %[3]s=PATH", k.title, errAbsent, k.name)
 }
 
 // files returns path if it is a folder of files, and for a bare repository a copy of its HEAD.
@@ -128,6 +146,7 @@ func (c *Catalog) files(ctx context.Context, path string) (string, error) {
 		return "", fmt.Errorf("the repository %s has no commit at HEAD", path)
 	}
 	dir := absolute(filepath.Join(c.opts.CacheDir, "datasets", "commit-"+head[:16]))
+	c.revisions.Store(dir, head)
 	return dir, repo.Export(ctx, head, dir)
 }
 

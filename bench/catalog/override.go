@@ -51,7 +51,7 @@ func (c *Catalog) overrideShelf(sh *shelf) error {
 		if err != nil || s.kind != sh.kind {
 			continue
 		}
-		if covered[key], err = sh.match(s); err != nil {
+		if covered[key], err = sh.match(s); err != nil && sh.partial == "" {
 			return usagef("overrides: %w", err)
 		}
 		keys = append(keys, key)

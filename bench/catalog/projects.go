@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 
+	"drydock/bench"
 	"drydock/bench/internal/dataset"
 	"drydock/bench/project"
 	"drydock/internal/gitcache"
@@ -31,7 +33,11 @@ func (c *Catalog) project(ctx context.Context, s selector) (*item, error) {
 		if it := c.knownProject(s.text); it != nil {
 			return it, nil
 		}
-		return nil, usagef("%s is how results name a project; select it by the path of its folder", s.text)
+		bug, err := c.packedProject(ctx, s.text)
+		if err != nil {
+			return nil, err
+		}
+		return c.addProject(bug)
 	}
 	if k := kindAt(s.path); k != nil {
 		return nil, usagef("%s holds the dataset %s, not a project; write `%s --data %[1]s`", s.text, k.title, k.name)
@@ -43,13 +49,17 @@ func (c *Catalog) project(ctx context.Context, s selector) (*item, error) {
 	if err != nil {
 		return nil, &UsageError{err}
 	}
+	return c.addProject(bug)
+}
+
+func (c *Catalog) addProject(bug *bench.Bug) (*item, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	id := strings.ToLower(bug.ID)
 	if it := c.projects[id]; it != nil {
 		if it.Bug.Dir != bug.Dir {
 			return nil, usagef("%s and %s are both %s, and their results would overwrite each other; "+
-				`give one of them name = "..." in its bug.toml`, it.Bug.Dir, bug.Dir, bug.ID)
+				`give one of them name = "..." in its bug.toml`, cmp.Or(it.Bug.Dir, "the imported project"), bug.Dir, bug.ID)
 		}
 		return it, nil
 	}

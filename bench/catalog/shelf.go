@@ -24,6 +24,8 @@ type shelf struct {
 	byKey map[string]*item
 	sets  map[string][]string
 	notes []string
+	// partial says why the shelf has only some of the dataset's bugs, if so.
+	partial string
 }
 
 func newShelf(k *kind, l *dataset.Listing) *shelf {
@@ -207,6 +209,9 @@ func (sh *shelf) unknown(s selector) error {
 			name += ":" + m[2]
 		}
 		hint = fmt.Sprintf("did you mean %q?", name)
+	}
+	if sh.partial != "" {
+		return usagef("%q is not at hand; %s", s.text, hint)
 	}
 	return usagef("%s has no %q; %s", sh.kind.title, s.text, hint)
 }

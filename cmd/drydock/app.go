@@ -32,6 +32,10 @@ type app struct {
 	json, verbose, debug, check, readmit bool
 	first                                int
 
+	// acceptRebuild is set by the commands that go on with a rebuilt image that is not the locked one.
+	acceptRebuild bool
+	// freesSpace is set by the commands that must work on a full disk.
+	freesSpace bool
 	// started is set once the command line has been parsed.
 	started bool
 	// partial is set if a dataset that was named could not be read.
@@ -90,6 +94,7 @@ func (a *app) loadSettings(trees []string, stored json.RawMessage) (*config.Conf
 
 func catalogOptions(s *config.Settings) catalog.Options {
 	return catalog.Options{
+		Bundle: s.Bundle, Packed: func(ctx context.Context) ([]*bench.Bug, error) { return packedBugs(ctx, s) },
 		Data: s.Data, Repos: s.Repos, CacheDir: s.CacheDir, Overrides: s.Overrides, Filter: s.Filter(),
 		CaseTimeout: time.Duration(s.CaseTimeout), Tolerance: s.Tolerance,
 	}
@@ -114,7 +119,11 @@ func (a *app) choose(ctx context.Context, selectors []string) (*selection, error
 	if err != nil {
 		return nil, err
 	}
-	s := &selection{Config: cfg, catalog: a.catalog(catalogOptions(&cfg.Settings))}
+	return a.chooseWith(ctx, cfg, catalogOptions(&cfg.Settings), selectors)
+}
+
+func (a *app) chooseWith(ctx context.Context, cfg *config.Config, opts catalog.Options, selectors []string) (_ *selection, err error) {
+	s := &selection{Config: cfg, catalog: a.catalog(opts)}
 	if s.bugs, err = s.catalog.Select(ctx, selectors); err != nil {
 		if len(s.bugs) == 0 {
 			return nil, err

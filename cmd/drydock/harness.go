@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/docker/go-units"
@@ -31,7 +31,8 @@ const (
 // harness is the engine with what builds and judges on it.
 type harness struct {
 	campaign.Campaign
-	judge *judge.Judge
+	judge   *judge.Judge
+	builder *images.Builder
 	// warnings say what the sandbox cannot enforce, and about describes it in run.json.
 	warnings []string
 	about    map[string]any
@@ -41,6 +42,15 @@ type harness struct {
 // connect checks the engine and the disks, and sweeps what dead processes left.
 func (a *app) connect(ctx context.Context, s *selection, log *slog.Logger) (*harness, error) {
 	if err := checkCache(s.CacheDir); err != nil {
+		return nil, err
+	}
+	return a.connectDocker(ctx, s, log)
+}
+
+func (a *app) connectDocker(ctx context.Context, s *selection, log *slog.Logger) (*harness, error) {
+	// A mistake in these shows before any trouble with the engine.
+	opts, err := a.imageOptions(ctx, s, log)
+	if err != nil {
 		return nil, err
 	}
 	engine, err := docker.Connect(ctx, docker.Options{OCIRuntime: s.OCIRuntime})
@@ -58,25 +68,18 @@ func (a *app) connect(ctx context.Context, s *selection, log *slog.Logger) (*har
 	case removed > 0:
 		a.display.Note("Removed %s of a run that was killed.", report.Count(removed, "leftover"))
 	}
-	if root := engineRoot(info); root != "" {
+	if root := engineRoot(info); root != "" && !a.freesSpace {
 		if err := needSpace(root, "the engine's images", leastForEngine); err != nil {
 			return nil, errors.Join(err, engine.Close())
 		}
 	}
 	jobs := cmp.Or(s.Jobs, judge.DefaultJobs(info.CPUs, info.Memory, s.Limits()))
 	j := judge.New(engine, judgeOptions(s, jobs, log))
-	runtimes := map[string]string{}
-	for language, version := range map[string]string{bench.Python: s.Python, bench.Java: s.JDK} {
-		if version != "" {
-			runtimes[language] = version
-		}
-	}
-	prepare := a.preparer(engine, j, images.Options{
-		CacheDir: s.CacheDir, BaseImage: s.BaseImage, Runtime: runtimes, Jobs: jobs, Network: s.BuildNetwork,
-		Progress: a.display.Step, Log: log,
-	})
+	opts.Jobs = jobs
+	builder := images.New(engine, j, opts)
 	return &harness{
-		Campaign: a.campaign(s, j, prepare, jobs, log), judge: j, warnings: info.Warnings, release: engine.Close,
+		Campaign: a.campaign(s, j, builder.Prepare, jobs, log), judge: j, builder: builder, release: engine.Close,
+		warnings: slices.Concat(info.Warnings, emulated(s.bugs, opts, info.Platform)),
 		about: map[string]any{
 			"version": info.Version, "platform": info.Platform, "storage_driver": info.StorageDriver,
 			"cpus": info.CPUs, "memory": info.Memory, "rootless": info.Rootless, "jobs": jobs,
@@ -94,26 +97,8 @@ func judgeOptions(s *selection, jobs int, log *slog.Logger) judge.Options {
 
 func (a *app) campaign(s *selection, j *judge.Judge, prepare func(context.Context, *bench.Bug) (*images.Environment, error), jobs int, log *slog.Logger) campaign.Campaign {
 	return campaign.Campaign{
-		Bugs: s.bugs, Prepare: prepare, Jobs: jobs, Progress: a.display, Log: log,
+		Bugs: s.bugs, Prepare: prepare, Jobs: jobs, Progress: a.display, Log: log, Frugal: s.MaxDisk > 0,
 		Open: func(env *images.Environment) campaign.Session { return j.Open(env.Subject, env.Admission) },
-	}
-}
-
-// preparer returns what builds and admits a bug. Under --readmit, only its first call
-// for a bug admits again, so that all models of a run face the same tests.
-func (a *app) preparer(e *docker.Engine, j *judge.Judge, opts images.Options) func(context.Context, *bench.Bug) (*images.Environment, error) {
-	usual := images.New(e, j, opts)
-	if !a.readmit {
-		return usual.Prepare
-	}
-	opts.Readmit = true
-	again := images.New(e, j, opts)
-	var seen sync.Map
-	return func(ctx context.Context, bug *bench.Bug) (*images.Environment, error) {
-		if _, done := seen.LoadOrStore(bug.ID, true); done {
-			return usual.Prepare(ctx, bug)
-		}
-		return again.Prepare(ctx, bug)
 	}
 }
 

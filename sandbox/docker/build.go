@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -89,6 +91,9 @@ func (e *Engine) Export(ctx context.Context, b Build, read func(io.Reader) error
 	return err
 }
 
+// failedStep matches how Docker and Podman give the status of a command that failed.
+var failedStep = regexp.MustCompile(`(?:returned a non-zero code:|building at STEP "RUN .*exit status) (\d{1,3})\b`)
+
 // drain follows a stream of the engine's progress messages to its end or its error.
 func drain(body io.ReadCloser, log io.Writer) error {
 	defer body.Close()
@@ -106,8 +111,9 @@ func drain(body io.ReadCloser, log io.Writer) error {
 			return err
 		}
 		if failure := message.ErrorDetail; failure != nil {
-			if failure.Code != 0 && strings.Contains(failure.Message, "non-zero code") {
-				return &StepError{Code: failure.Code}
+			if m := failedStep.FindStringSubmatch(failure.Message); m != nil {
+				code, _ := strconv.Atoi(m[1]) // It has three digits at most.
+				return &StepError{Code: code}
 			}
 			return errors.New(failure.Message)
 		}

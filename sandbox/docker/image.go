@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
@@ -47,23 +48,41 @@ func (e *Engine) Pull(ctx context.Context, ref string) error {
 	return e.explain("pull "+ref, err)
 }
 
-// Stack is an image to be made from one that the engine has and at most one more layer.
-type Stack struct {
-	// Parent names the image beneath, if there is one, and ParentLayers counts its layers.
-	Parent       string
-	ParentLayers int
-	// Config is the new image's configuration, whose digest is its ID.
-	Config []byte
-	// Layer is an uncompressed tar archive, or nil.
-	Layer *io.SectionReader
-	Tag   string
+// PulledAs returns the digest of the manifest that an image was pulled by, if it was.
+func (e *Engine) PulledAs(ctx context.Context, ref string) digest.Digest {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	found, err := e.api.ImageInspect(ctx, ref)
+	if err != nil || len(found.RepoDigests) == 0 {
+		return ""
+	}
+	_, d, _ := strings.Cut(slices.Min(found.RepoDigests), "@")
+	return digest.Digest(d)
 }
 
-// Load gives the engine a new image. Only the new layer is sent to an engine that
-// finds the others by their digests; any other gets the parent's layers back too.
+// Blob is a layer's tar archive, which may be compressed.
+type Blob struct {
+	Size int64
+	Open func() (io.ReadCloser, error)
+}
+
+// Stack is an image to be made from layers that the engine has and further ones.
+type Stack struct {
+	// Parent names an image, if there is one, whose first Shared layers are this one's too.
+	Parent string
+	Shared int
+	// Layers are all of the image's. Those that are shared need have no Open.
+	Layers []Blob
+	// Config is the new image's configuration, whose digest is its ID.
+	Config []byte
+	Tag    string
+}
+
+// Load gives the engine a new image. Only the new layers are sent to an engine that
+// finds the others by their digests; any other gets those too.
 func (e *Engine) Load(ctx context.Context, s Stack) error {
 	err := e.load(ctx, s, false)
-	if err != nil && s.Parent != "" && ctx.Err() == nil {
+	if err != nil && s.Shared > 0 && ctx.Err() == nil {
 		err = e.load(ctx, s, true)
 	}
 	return e.explain("load an image", err)
@@ -97,22 +116,23 @@ type archiveManifest struct {
 func (e *Engine) writeArchive(ctx context.Context, w io.Writer, s Stack, withParent bool) (err error) {
 	archive := tar.NewWriter(w)
 	manifest := archiveManifest{Config: digest.FromBytes(s.Config).Encoded() + ".json", RepoTags: []string{s.Tag}}
-	if withParent {
+	switch {
+	case !withParent:
+		for i := range s.Shared {
+			manifest.Layers = append(manifest.Layers, fmt.Sprintf("present-%d.tar", i))
+		}
+	case s.Layers[0].Open == nil:
 		if manifest.Layers, err = e.copySaved(ctx, archive, s.Parent); err != nil {
 			return err
 		}
+		manifest.Layers = manifest.Layers[:min(s.Shared, len(manifest.Layers))]
 	}
-	for i := len(manifest.Layers); i < s.ParentLayers; i++ {
-		manifest.Layers = append(manifest.Layers, fmt.Sprintf("present-%d.tar", i))
-	}
-	if s.Layer != nil {
-		manifest.Layers = append(manifest.Layers, "layer.tar")
-		if err := archive.WriteHeader(&tar.Header{Name: "layer.tar", Mode: 0o644, Size: s.Layer.Size()}); err != nil {
+	for i := len(manifest.Layers); i < len(s.Layers); i++ {
+		name := fmt.Sprintf("layer-%d.tar", i)
+		if err := writeBlob(archive, name, s.Layers[i]); err != nil {
 			return err
 		}
-		if _, err := io.Copy(archive, io.NewSectionReader(s.Layer, 0, s.Layer.Size())); err != nil {
-			return err
-		}
+		manifest.Layers = append(manifest.Layers, name)
 	}
 	listing, err := json.Marshal([]archiveManifest{manifest})
 	if err != nil {
@@ -127,6 +147,19 @@ func (e *Engine) writeArchive(ctx context.Context, w io.Writer, s Stack, withPar
 		}
 	}
 	return archive.Close()
+}
+
+func writeBlob(archive *tar.Writer, name string, blob Blob) error {
+	content, err := blob.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: blob.Size}); err != nil {
+		return err
+	}
+	_, err = io.Copy(archive, content)
+	return err
 }
 
 // copySaved copies an image's blobs into an archive, and returns the paths of its layers.
