@@ -30,7 +30,7 @@ func (a *app) build(ctx context.Context, selectors []string, f shardFlags) error
 	if err != nil {
 		return err
 	}
-	split, err := f.split(s)
+	split, err := f.split(ctx, s)
 	if err != nil {
 		return err
 	}

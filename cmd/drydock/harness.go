@@ -15,6 +15,7 @@ import (
 	"drydock/bench"
 	"drydock/images"
 	"drydock/internal/campaign"
+	"drydock/internal/config"
 	"drydock/internal/report"
 	"drydock/internal/store"
 	"drydock/sandbox/docker"
@@ -43,6 +44,9 @@ type harness struct {
 func (a *app) connect(ctx context.Context, s *selection, log *slog.Logger) (*harness, error) {
 	if err := checkCache(s.CacheDir); err != nil {
 		return nil, err
+	}
+	if s.Sandbox == config.Apptainer {
+		return a.connectApptainer(ctx, s, log)
 	}
 	return a.connectDocker(ctx, s, log)
 }

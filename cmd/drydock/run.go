@@ -86,7 +86,7 @@ func (a *app) create(ctx context.Context, r *run, f runFlags, name namer) (err e
 	if err != nil {
 		return err
 	}
-	if r.split, err = f.split(r.selection); err != nil {
+	if r.split, err = f.split(ctx, r.selection); err != nil {
 		return err
 	}
 	switch {
@@ -133,7 +133,7 @@ func (a *app) reselect(ctx context.Context, r *run, f runFlags) error {
 	if out, _ := filepath.Abs(f.out); f.out != "" && out != r.Dir {
 		return usagef("a resumed run stays in its folder; leave out --out")
 	}
-	cfg, err := a.settings(slices.Concat(slices.Collect(maps.Values(m.Projects)), config.Trees(r.selectors)), m.Settings)
+	cfg, err := a.settings(slices.Concat(slices.Collect(maps.Values(m.Projects)), config.Trees(r.selectors), []string{r.Dir}), m.Settings)
 	if err != nil {
 		return err
 	}
@@ -179,6 +179,7 @@ func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, err
 		return nil, err
 	}
 	h.Run, h.Bugs = r.Run, only(r.bugs, r.Bugs())
+	h.keepLock(r.Dir)
 	a.resumeCommand = fmt.Sprintf("drydock %s --resume %s", r.command, shellWord(r.Dir))
 	if !r.Shard.Whole() {
 		a.resumeCommand += " --shard " + r.Shard.String()

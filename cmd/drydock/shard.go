@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"drydock/bench"
+	"drydock/images/lock"
 	"drydock/internal/runs"
 	"drydock/internal/shard"
 	"drydock/internal/store"
@@ -28,7 +31,7 @@ func (f *shardFlags) register(set *pflag.FlagSet) {
 
 // split divides the bugs between the shards. It goes only by what every shard is given,
 // and never by the cache, which differs between machines and changes while they work.
-func (f *shardFlags) split(s *selection) ([][]string, error) {
+func (f *shardFlags) split(ctx context.Context, s *selection) ([][]string, error) {
 	if f.shard.Whole() {
 		if len(f.costs) > 0 {
 			return nil, usagef("--costs balances shards; give --shard I/N too, or leave it out")
@@ -39,14 +42,59 @@ func (f *shardFlags) split(s *selection) ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	locked, err := lockOf(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	items := make([]shard.Item, len(s.bugs))
 	for i, bug := range s.bugs {
-		// Bugs of one project nearly always have the same toolchain and dependencies.
+		// Without a lock, go by this: bugs of one project nearly always share their dependencies.
 		parts := strings.Split(bug.ID, ":")
 		items[i] = shard.Item{ID: bug.ID, Group: append([]string{bug.Language}, parts[:min(len(parts), 2)]...)}
-		items[i].Cost = measured[bug.ID]
+		if l, ok := locked.Bug(bug.ID); ok && len(l.Layers) > 0 {
+			items[i].Group = nil
+			for _, layer := range l.Layers {
+				items[i].Group = append(items[i].Group, layer.String())
+			}
+			for _, step := range slices.Sorted(maps.Keys(l.Admission.Seconds)) {
+				items[i].Cost += l.Admission.Seconds[step]
+			}
+		}
+		if len(f.costs) > 0 {
+			items[i].Cost = measured[bug.ID]
+		}
 	}
 	return shard.Split(items, f.shard.Count), nil
+}
+
+// lockOf returns the lock that the settings name, or the bundle's for the selected bugs, or an empty one.
+func lockOf(ctx context.Context, s *selection) (*lock.File, error) {
+	whole := &lock.File{}
+	switch {
+	case s.Lock != "":
+		f, err := readLock(s.Lock)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return f, nil
+	case s.Bundle == "":
+		return whole, nil
+	}
+	b, err := openBundle(ctx, s.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	defer b.Close()
+	for _, bug := range s.bugs {
+		if entry := b.Entry(bug.ID); entry != nil {
+			one, _, err := entry.Lock(ctx)
+			if err != nil {
+				return nil, err
+			}
+			whole.Merge(one)
+		}
+	}
+	return whole, nil
 }
 
 // measuredCosts returns each bug's seconds in the last of the runs that has it.

@@ -22,7 +22,7 @@ type work struct {
 	// dir is the run's folder, or only that of the logs for a command that keeps no run.
 	dir      string
 	keepsRun bool
-	// bugs is their number, where that is known.
+	// bugs is their number, in a run that has not begun.
 	bugs int
 	// run is set if it has begun.
 	run *runs.Run
@@ -59,6 +59,8 @@ func (a *app) workOf(ctx context.Context, root *cobra.Command, args []string) (*
 		return nil, usagef("the command cannot hold a second --, as each task's --shard follows it")
 	case slices.Contains(patches, "-"):
 		return nil, usagef("a task has no standard input; save the patch in a file")
+	case strings.HasSuffix(strings.ToLower(given("out")), ".json"):
+		return nil, usagef("tasks put their results together in a folder; name one with --out, and not a file")
 	case w.name == "validate" && len(patches) == 0 && given("resume") == "":
 		return nil, errNoPatch
 	}
@@ -77,7 +79,7 @@ func (a *app) workOf(ctx context.Context, root *cobra.Command, args []string) (*
 		return w, err
 	}
 	if !strings.Contains(cmd.Use, "BUGS") {
-		return w, nil
+		return w, w.countReports(ctx, a, cmd, given)
 	}
 	s, err := a.chooseSome(ctx, cmd.Flags().Args())
 	if err != nil {
@@ -86,13 +88,24 @@ func (a *app) workOf(ctx context.Context, root *cobra.Command, args []string) (*
 	if w.bugs = len(s.bugs); w.name == "repair" {
 		_, _, err = strategyOf(&s.Settings)
 	}
-	return w, err
+	return w, cmp.Or(err, checkApptainerSettings(&s.Settings))
+}
+
+// countReports loads an evaluation's sample. A dataset that must be downloaded is then
+// in the cache before the tasks, which may have no network, ask for it.
+func (w *work) countReports(ctx context.Context, a *app, cmd *cobra.Command, given func(flag string) string) error {
+	size, _ := cmd.Flags().GetInt("sample-size") // Without the flag, it is 0.
+	s, err := a.sample(ctx, cmd, &sampleFlags{dataset: given("dataset"), split: given("split"), manifest: given("manifest"), size: size})
+	if err == nil {
+		w.bugs = len(s.Instances)
+	}
+	return err
 }
 
 // tasks returns the number of shards, and those that have work left.
 func (w *work) tasks(asked int) (count int, tasks []int, err error) {
 	if w.run == nil {
-		count = cmp.Or(asked, min(defaultTasks, cmp.Or(w.bugs, defaultTasks)))
+		count = cmp.Or(asked, min(defaultTasks, w.bugs))
 		for i := range count {
 			tasks = append(tasks, i+1)
 		}

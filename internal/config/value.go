@@ -50,13 +50,6 @@ func text(p *string, check func(string) (string, error)) value {
 	})
 }
 
-func checkSandbox(name string) (string, error) {
-	if !strings.EqualFold(name, "docker") {
-		return "", fmt.Errorf("%q is not supported: the only sandbox is docker (for Podman, point DOCKER_HOST at its socket)", name)
-	}
-	return "docker", nil
-}
-
 var (
 	pythonVersion = regexp.MustCompile(`^[23]\.\d{1,2}(\.\d{1,3})?$`)
 	jdkVersion    = regexp.MustCompile(`^\d{1,2}$`)

@@ -28,6 +28,7 @@ const (
 	manifestFile = "pack.json"
 	Program      = "bin/drydock"
 	Bundle       = "bundle"
+	Sample       = "manifest.json"
 	Data         = "data"
 	Repos        = "repos"
 	Models       = "models"
@@ -41,8 +42,8 @@ type Manifest struct {
 	// Platform is the program's.
 	Platform string   `json:"platform"`
 	Bugs     []string `json:"bugs"`
-	// Reports names the files of bug reports, for localization, by their paths in the pack.
-	Reports []string `json:"reports"`
+	// Reports counts the bug reports in Sample.
+	Reports int      `json:"reports"`
 	Models  []string `json:"models"`
 	Files   []File   `json:"files"`
 }
