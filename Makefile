@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -ldflags "-X main.version=$(VERSION)"
 
-.PHONY: build install tools engine lint test test-cluster test-hosts demo bench refhunks soak release clean
+.PHONY: build install tools engine lint test test-cluster test-hosts demo bench refhunks reference soak release clean
 
 # bin/drydock
 build:
@@ -53,6 +53,10 @@ bench: engine
 # Reference fixes, hunk by hunk through the strategy multi.
 refhunks: engine
 	go run ./internal/refhunks $(BUGS)
+
+# docs/reference.md, from the commands' own help.
+reference:
+	go test ./cmd/drydock -run TestReferenceIsCurrent -update
 
 # dist/drydock, which runs on any glibc.
 release:
