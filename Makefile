@@ -31,9 +31,8 @@ test:
 	@scripts/test.sh
 
 # A job array on a real one-node Slurm, with Apptainer and from a pack. It needs root.
-test-cluster: engine
-	@scripts/release.sh --check $(VERSION)
-	@scripts/with-apptainer.sh scripts/with-ollama.sh scripts/with-slurm.sh go test -tags integration,cluster -run Slurm -timeout 30m -count 1 -v ./e2e
+test-cluster:
+	@scripts/test-cluster.sh
 
 # The sandbox's conformance tests on a private engine of each kind. It needs root.
 HOSTS ?= tls ssh podman
