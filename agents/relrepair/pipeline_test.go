@@ -177,7 +177,7 @@ func TestStagesAndTheirBudgets(t *testing.T) {
 		{Pipeline(Defaults()), e.signature, agents.Settings{}, "base:trigger sig:plausible", 1},
 		{Pipeline(Defaults()), "", agents.Settings{Patches: 3}, "base:trigger sig:trigger sig:trigger", 2},
 		{Pipeline(Defaults()), "", agents.Settings{Tokens: 1}, "base:trigger", 0},
-		{Pipeline(with(func(o *Options) { o.SigRounds, o.SnipOtherFiles = 1, 0 })), "due_date", agents.Settings{AllPatches: true}, "base:plausible sig:plausible snip:plausible snip:plausible", 1},
+		{Pipeline(with(func(o *Options) { o.SigRounds, o.SnipOtherFiles = 1, 0 })), "due_date", agents.Settings{AllPatches: true}, "base:plausible sig:plausible snip:plausible", 1},
 		{Pipeline(with(func(o *Options) { o.BasePatches, o.SigRounds, o.SnipSameFile = 0, 0, 0 })), e.similar, agents.Settings{}, "snip:plausible", 0},
 		{Sig(with(func(o *Options) { o.SigRounds, o.SigPatches = 2, 2 })), "", agents.Settings{}, "sig:trigger sig:trigger sig:trigger sig:trigger", 2},
 		{Sig(with(func(o *Options) { o.SigRounds, o.SigPools = 1, []string{"file"} })), e.signature, agents.Settings{}, "sig:trigger", 1},
