@@ -23,7 +23,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden prompt")
 
-var base = BaseWith(Defaults())
+var base = Base(Defaults())
 
 const (
 	cart  = "class Cart:\r\n    def total(self):\r\n        net = sum(self.prices)\r\n        return net - tax(net)\r\n"

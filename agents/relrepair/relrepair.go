@@ -28,18 +28,15 @@ const (
 	snipStage = "snip"
 )
 
-// BaseWith is BaseRepair, which retrieves nothing. Every attempt is an independent sample
+// Base is BaseRepair, which retrieves nothing. Every attempt is an independent sample
 // of one prompt, and Settings.Patches is how many there are.
-func BaseWith(o Options) agents.Strategy {
+func Base(o Options) agents.Strategy {
 	return agents.Strategy{Name: baseStage, NeedsModel: true, Patches: max(o.BasePatches, 1), Repair: func(ctx context.Context, s agents.Setup) (agents.Result, error) {
 		return run(ctx, s, o, func(_ context.Context, r *repair) (agents.Plan, error) {
 			return r.base(baseStage, cmp.Or(s.Settings.Patches, o.BasePatches, 1)), nil
 		})
 	}}
 }
-
-// Base is BaseWith the defaults.
-var Base = BaseWith(Defaults())
 
 // Sig is SigRepair, which adds the signatures of functions that a fix could call.
 func Sig(o Options) agents.Strategy {

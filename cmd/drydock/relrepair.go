@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	for _, build := range []func(relrepair.Options) agents.Strategy{relrepair.BaseWith, relrepair.Sig, relrepair.Snip, relrepair.Pipeline} {
+	for _, build := range []func(relrepair.Options) agents.Strategy{relrepair.Base, relrepair.Sig, relrepair.Snip, relrepair.Pipeline} {
 		strategies[build(relrepair.Options{}).Name] = func(s *config.Settings) (agents.Strategy, error) {
 			strategy := build(s.Options)
 			if strategy.Patches == 0 {
