@@ -39,6 +39,9 @@ type Bug struct {
 	// FullSize is Recipe.Size for a bug whose Recipe needs a Workshop, from those of
 	// its sources that are at hand. It is nil for other bugs.
 	FullSize func(ctx context.Context) (Size, error)
+	// Excerpt returns, for such a bug, a Recipe with only the fix and the files that it
+	// changes, or nil if they are not at hand.
+	Excerpt func(ctx context.Context) *Recipe
 	// Recipe reads the source and says how to build and test it. An error names
 	// what is missing and how to get it.
 	Recipe func(ctx context.Context, shop Workshop) (*Recipe, error)

@@ -133,7 +133,7 @@ func (p *project) list(listing *dataset.Listing) error {
 		case problem != nil:
 			bug.Problem = problem.Error()
 		default:
-			bug.Size, bug.FullSize, bug.Recipe, listed.Fetch = e.size, e.fullSize, e.recipe, e.fetch
+			bug.Size, bug.FullSize, bug.Excerpt, bug.Recipe, listed.Fetch = e.size, e.fullSize, e.excerpt, e.recipe, e.fetch
 		}
 		listing.Entries = append(listing.Entries, listed)
 		if set := known[p.id].set(numberOf(row)); set != "" {

@@ -29,9 +29,15 @@ type statementLine struct {
 }
 
 var (
-	opensBlock = regexp.MustCompile(`^[^#]*[:{]\s*(#.*|//.*)?$|["'].*:\s*$`)
-	topLevel   = regexp.MustCompile(`^(@|(async\s+)?def\s|class\s|if __name__)`)
+	topLevel      = regexp.MustCompile(`^(@|(async\s+)?def\s|class\s|if __name__)`)
+	stringLiteral = regexp.MustCompile(`"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*'`)
 )
+
+func (l *language) opensBlock(line string) bool {
+	line, _, _ = strings.Cut(stringLiteral.ReplaceAllString(line, `""`), l.lineComment)
+	line = strings.TrimSpace(line)
+	return strings.HasSuffix(line, ":") || l.braces && strings.HasSuffix(line, "{")
+}
 
 func (l *language) statementLines(lines []string) []statementLine {
 	var found []statementLine
@@ -43,7 +49,7 @@ func (l *language) statementLines(lines []string) []statementLine {
 			found = append(found, statementLine{number: i + 1, indent: indentOf(lines[i])})
 		}
 		if len(found) > 0 {
-			found[len(found)-1].opens = opensBlock.MatchString(lines[i])
+			found[len(found)-1].opens = l.opensBlock(lines[i])
 		}
 	}
 	return found
