@@ -1,6 +1,7 @@
 package code
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,7 +62,14 @@ func (t *taking) indent() {
 	all := splitLines(f.text)
 	state := lang.scan(all)[t.h.Start-1]
 	own := lang.statementLines(t.lines)
-	if len(own) == 0 || state.inString || state.inComment || !lang.braces && state.continues() {
+	if len(own) == 0 || state.inString || state.inComment {
+		return
+	}
+	if !lang.braces && state.continues() {
+		// The lines finish a statement, so only the old ones show where any further one belongs.
+		if margin := leastIndent(all[t.h.Start-1 : t.h.End]); margin != "" && leastIndent(t.lines) == "" {
+			t.lines, t.notes = lang.move(t.lines, layout{}, layout{base: margin}), append(t.notes, indented)
+		}
 		return
 	}
 	var before, old, after []statementLine
@@ -78,6 +86,15 @@ func (t *taking) indent() {
 	step := f.layoutFor("").step
 	// depths are where the first line may belong, the likeliest first.
 	var depths []string
+	if clause.MatchString(t.lines[own[0].number-1]) && !lang.braces && (len(old) == 0 || !clause.MatchString(all[old[0].number-1])) {
+		for i, limit := len(before)-1, math.MaxInt; i >= 0; i-- {
+			if w := width(before[i].indent); w < limit {
+				if limit = w; takesClause.MatchString(all[before[i].number-1]) {
+					depths = append(depths, before[i].indent)
+				}
+			}
+		}
+	}
 	if len(old) > 0 {
 		depths = append(depths, old[0].indent)
 	}
@@ -111,14 +128,26 @@ func (t *taking) indent() {
 	for _, depth := range depths {
 		for _, lines := range t.placings(own, depth, step) {
 			if fits(lines) {
-				t.lines, t.notes = lines, append(t.notes, "indented like the code around it")
+				t.lines, t.notes = lines, append(t.notes, indented)
 				return
 			}
 		}
 	}
 }
 
+const indented = "indented like the code around it"
+
+func leastIndent(lines []string) string {
+	lines = slices.DeleteFunc(slices.Clone(lines), isBlank)
+	if len(lines) == 0 {
+		return ""
+	}
+	return indentOf(slices.MinFunc(lines, func(a, b string) int { return width(indentOf(a)) - width(indentOf(b)) }))
+}
+
 var (
+	clause      = regexp.MustCompile(`^\s*(else|elif|except|finally)\b`)
+	takesClause = regexp.MustCompile(`^\s*(if|elif|try|except)\b`)
 	closesBlock = regexp.MustCompile(`^\s*(\}|(else|elif|except|finally)\b)`)
 	insideOnly  = regexp.MustCompile(`(?m)^(return|yield|await|break|continue)\b|\bself\b`)
 )
@@ -155,6 +184,9 @@ func (t *taking) placings(own []statementLine, depth, step string) [][]string {
 	lang := t.file.lang
 	from := layout{base: own[0].indent, step: lang.layoutOf(t.lines).step}
 	moved := lang.move(t.lines, from, layout{base: depth, step: step})
+	if lost, ok := strings.CutSuffix(depth, own[0].indent); ok && own[0].indent != "" {
+		moved = lang.move(t.lines, layout{}, layout{base: lost}) // Later lines may lie left of the first.
+	}
 	if len(own) < 2 || own[0].indent != "" {
 		return [][]string{moved}
 	}

@@ -22,7 +22,7 @@ func (s *Sheet) Take(number int, b Block) (next *Sheet, notes []string, err erro
 		next, err = s.takeDiff(h, b)
 		return next, []string{"read as a diff"}, err
 	case b.exact && !slices.ContainsFunc(b.outside, func(line string) bool { return !strings.Contains(s.file.text, strings.TrimSpace(line)) }):
-	case h.Whole || s.Restates(number, b):
+	case h.Whole || !s.framed(h, b.piece.lines) && s.Restates(number, b):
 		if next, err = s.takeUnits(h, b); err == nil && !h.Whole {
 			notes = []string{"read as the whole function or class"}
 		}
@@ -91,11 +91,34 @@ func (s *Sheet) Restates(number int, b Block) bool {
 				return true
 			}
 			// A hunk at the header may rightly hold a header, and one elsewhere an overload.
+			lines := snip.linesOf(d)
 			plain := !snip.broken && d.signature == old.signature && h.Start > old.header
-			return plain || f.lang.scan(snip.linesOf(d))[len(snip.linesOf(d))].depth == 0 && s.repeats(snip.linesOf(d), old)
+			return plain || f.lang.depthOf(lines) == 0 && s.repeats(lines, old)
 		})
 	})
 }
+
+// framed reports whether the lines are the hunk's with its neighbours repeated. They may
+// start with a function's header, and taken for all of it would delete the rest.
+func (s *Sheet) framed(h Hunk, lines []string) bool {
+	head, tail := s.echoes(h, lines)
+	d := s.function(h)
+	if d == nil || tail > 0 {
+		return tail > 0 && (head > 0 || d != nil && h.Start <= d.header)
+	}
+	// Without braces, only its last line shows whether a function is all there.
+	own := s.file.lang.statementLines(lines)
+	if head == 0 || s.file.lang.braces || h.End >= d.end || len(own) < 2 {
+		return false
+	}
+	last := own[len(own)-1]
+	ends := last.indent == own[1].indent && leaves.MatchString(lines[last.number-1])
+	return !ends && !sameLine(trimBlankLines(lines)[len(trimBlankLines(lines))-1], s.file.between(d.end, d.end)) && len(lines)-head <= h.End-h.Start+1+(d.end-h.End)/2
+}
+
+var leaves = regexp.MustCompile(`^\s*(return|raise)\b`)
+
+func (l *language) depthOf(lines []string) int { return l.scan(lines)[len(lines)].depth }
 
 // repeats reports whether the lines hold most of a definition's lines outside the hunks.
 func (s *Sheet) repeats(lines []string, d *definition) bool {
@@ -240,12 +263,11 @@ func (t *taking) dropElisions() {
 // they are they would stand twice in a row, which real code next to never does.
 func (t *taking) dropEcho() {
 	f := t.file
-	flush := f.lang.layoutOf(t.lines).base == ""
-	before, after := splitLines(f.between(1, t.h.Start-1)), splitLines(f.between(t.h.End+1, f.lineCount()))
-	head := echo(t.lines, before, flush)
-	tail := echo(reversed(t.lines[head:]), reversed(after), flush)
+	before, after := t.neighbours(t.h)
+	head, tail := t.echoes(t.h, t.lines)
 	rest := t.lines[head : len(t.lines)-tail]
-	if head+tail == 0 || len(trimBlankLines(rest)) == 0 && (head == 0 || tail == 0) {
+	// One line that is like its neighbour may be all that was meant.
+	if head+tail == 0 || len(trimBlankLines(rest)) == 0 && len(trimBlankLines(t.lines)) == 1 {
 		return
 	}
 	// The repeated lines show how far the reply has moved the code.
@@ -257,6 +279,25 @@ func (t *taking) dropEcho() {
 		rest = f.lang.move(rest, layout{}, layout{base: lost})
 	}
 	t.lines, t.notes = rest, append(t.notes, "repeated neighbouring lines dropped")
+}
+
+func (s *Sheet) neighbours(h Hunk) (before, after []string) {
+	return splitLines(s.file.between(1, h.Start-1)), splitLines(s.file.between(h.End+1, s.file.lineCount()))
+}
+
+// echoes returns how many lines at the start and at the end repeat the hunk's neighbours.
+// Mere brackets do not, if the lines are as well balanced with them as the hunk is.
+func (s *Sheet) echoes(h Hunk, lines []string) (head, tail int) {
+	lang := s.file.lang
+	flush := lang.layoutOf(lines).base == ""
+	before, after := s.neighbours(h)
+	head = echo(lines, before, flush)
+	tail = echo(reversed(lines[head:]), reversed(after), flush)
+	worded := slices.ContainsFunc(slices.Concat(lines[:head], lines[len(lines)-tail:]), word.MatchString)
+	if !worded && lang.depthOf(lines) == lang.depthOf(splitLines(s.Text(h.Number))) {
+		return 0, 0
+	}
+	return head, tail
 }
 
 // maxEcho bounds the search for repeated lines.

@@ -117,6 +117,9 @@ func TestTake(t *testing.T) {
 		{"with elisions", pythonSheet, 1, fence("# ... as before\nfound += item\n# ... rest of the method\n"), plus},
 		{"as a diff", pythonSheet, 1, "```diff\n@@ -1,2 +1,2 @@\n for item in items:\n-    found -= item\n+    found += item\n```", plus},
 		{"as search and replace", pythonSheet, 1, fence("<<<<<<< SEARCH\nfound -= item\n=======\nfound += item\n>>>>>>> REPLACE\n"), plus},
+		{"the start of the function", pythonSheet, 1, fence("def total(self, items):\n    found = 0\n    for item in items:\n        found += item\n"), plus},
+		{"the start of the method", javaSheet, 2, fence("    int total(List<Integer> items) {\n        int found = 0;\n        for (int item : items) {\n" +
+			"            found += item;\n        }\n"), plus},
 		{"unchanged", pythonSheet, 1, "UNCHANGED", nil},
 		{"deleted", javaSheet, 2, "```java\n```", []string{"            found -= item;\n", ""}},
 		{"the first indent lost", pythonSheet, 1, fence("if item:\n                found += item\n"),
