@@ -1,6 +1,7 @@
 package localize
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -54,15 +55,17 @@ type evidence struct {
 	// importer is the file that speaks most for each of its neighbours.
 	importer     map[int]int
 	bestFunction float64
+	missing      []string
+	noHistory    error
 }
 
 func (x *Index) fused(ctx context.Context, s *snapshot.Snapshot, report string, o Options) (Ranking, error) {
-	e, missing, err := x.gather(ctx, s, report, o)
+	e, err := x.gather(ctx, s, report, o)
 	if err != nil {
 		return Ranking{}, err
 	}
 	scores := e.scores()
-	r := Ranking{Matches: make([]Match, len(scores)), Missing: missing}
+	r := Ranking{Matches: make([]Match, len(scores)), Missing: e.missing, NoHistory: e.noHistory}
 	for rank, i := range byScore(scores) {
 		m := Match{Path: e.paths[i], Score: scores[i]}
 		if rank < o.Explain {
@@ -74,22 +77,19 @@ func (x *Index) fused(ctx context.Context, s *snapshot.Snapshot, report string, 
 	return r, nil
 }
 
-func (x *Index) gather(ctx context.Context, s *snapshot.Snapshot, report string, o Options) (*evidence, []string, error) {
+func (x *Index) gather(ctx context.Context, s *snapshot.Snapshot, report string, o Options) (*evidence, error) {
 	report = clean.Cut(report, longestReport)
-	commits, err := x.history(ctx, s)
-	if err != nil {
-		return nil, nil, err
-	}
+	commits, noHistory := x.history(ctx, s)
 	entries, missing, err := x.entries(ctx, s, "terms", func() deriver { return new(recorder).record })
-	if err != nil {
-		return nil, nil, err
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
 	}
 	records := make([]record, len(entries))
 	for i, entry := range entries {
 		records[i] = entry
 	}
 	q, paths := newQuery(report), s.Paths()
-	e := &evidence{layout: newLayout(paths), past: newPast(commits, s, q), aside: asideFiles(paths)}
+	e := &evidence{layout: newLayout(paths), past: newPast(commits, s, q), aside: asideFiles(paths), missing: missing, noHistory: noHistory}
 	if o.KeepTests {
 		clear(e.aside)
 	}
@@ -111,7 +111,7 @@ func (x *Index) gather(ctx context.Context, s *snapshot.Snapshot, report string,
 	if o.Embedder != nil {
 		err = e.weighMeaning(ctx, s, report, o.Embedder)
 	}
-	return e, missing, err
+	return e, err
 }
 
 // set scales a signal so that the best of the product's own files gets 1, and returns the scale.

@@ -100,10 +100,10 @@ func (l *layout) imported(from int, name string) []int {
 }
 
 var (
-	asideFolders = strings.Fields(`test tests __tests__ __mocks__ testdata testsuite e2e fixtures bench benchmark benchmarks asv_bench
-		doc docs example examples sample samples demo demos tutorial tutorials galleries vendor third_party thirdparty 3rdparty`)
+	asideFolders = strings.Fields(`test tests __tests__ __mocks__ testdata testsuite e2e fixtures benchmark benchmarks asv_bench
+		doc docs example examples samples demo demos tutorial tutorials galleries vendor third_party thirdparty 3rdparty`)
 	asidePrefixes = strings.Fields("test_ bench_")
-	asideSuffixes = strings.Fields("_test _tests _unittest _spec .test .spec .min Test Tests TestCase")
+	asideSuffixes = strings.Fields("_test _tests _unittest .test .spec .min Test Tests TestCase")
 )
 
 // isAside reports whether a file is a test, an example, documentation or a copy of
@@ -115,7 +115,7 @@ func isAside(file string) bool {
 	if i := slices.IndexFunc(folders, func(f string) bool { return f == "java" || f == "com" || f == "org" }); i >= 0 {
 		folders = folders[:i]
 	}
-	return name == "conftest" || name == "tests" || name == "test" ||
+	return name == "conftest" || name == "tests" ||
 		slices.ContainsFunc(folders, func(f string) bool { return slices.Contains(asideFolders, strings.ToLower(f)) }) ||
 		slices.ContainsFunc(asidePrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) ||
 		slices.ContainsFunc(asideSuffixes, func(s string) bool { return strings.HasSuffix(name, s) })

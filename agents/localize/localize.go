@@ -60,6 +60,9 @@ type Ranking struct {
 	// Missing names the files whose content could not be had, and that were
 	// therefore ranked by their paths.
 	Missing []string
+	// NoHistory says why the snapshot's repository did not give its commits, as a
+	// clone without trees does not. The other signals then decide.
+	NoHistory error
 }
 
 // Paths lists the files, best first.

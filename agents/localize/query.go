@@ -89,7 +89,7 @@ func newQuery(report string) *query {
 			continue
 		}
 		if beforeWord != "" && !(stopWords[strings.ToLower(word)] && stopWords[strings.ToLower(beforeWord)]) {
-			add(before.then(terms[len(terms)-1]), wordPair, beforeWord+" "+word)
+			add(before.then(terms[len(terms)-1]), wordPair, `"`+beforeWord+" "+word+`"`)
 		}
 		before, beforeWord = terms[len(terms)-1], word
 		code := len(terms) > 1 || looksLikeCode(text, start, end)

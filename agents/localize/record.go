@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"drydock/internal/scan"
@@ -90,7 +91,10 @@ func (r record) definitions() []Function {
 	lines := strings.Split(r.text(), "\n")
 	all := make([]Function, r.chunks())
 	for i := 1; i < len(all); i++ {
-		_, _ = fmt.Sscan(lines[i], &all[i].Name, &all[i].Line, &all[i].End) // newRecord wrote it.
+		fields := strings.Split(lines[i], " ")
+		line, _ := strconv.Atoi(fields[1]) // The record has passed its checksum.
+		end, _ := strconv.Atoi(fields[2])
+		all[i] = Function{Name: fields[0], Line: line, End: end}
 	}
 	return all
 }

@@ -79,8 +79,8 @@ func (a *app) eval(ctx context.Context, cmd *cobra.Command, f *evalFlags) error 
 		return err
 	}
 	a.noteUnsaved(panel.Index)
-	if left := len(e.Selected) - len(e.Bugs); left > 0 {
-		a.display.Note("note: the figures leave out %s that other shards have yet to do", report.Count(left, "bug"))
+	if gap := e.Unfinished(); gap != "" {
+		a.display.Note("note: %s", gap)
 	}
 	failed := a.noteFaults(e.Bugs, mine)
 	return cmp.Or(a.printEvaluation(e), a.outcome(failed, false))
@@ -128,7 +128,7 @@ func shardOf(all []reports.Instance, part shard.Shard) []reports.Instance {
 
 // evalInFolder does those of the instances that have no result in the folder yet, and returns all that it holds.
 func (a *app) evalInFolder(ctx context.Context, s *sample, panel *evaluation.Panel, plan scores.Plan, mine []reports.Instance, f *evalFlags) (*scores.Evaluation, error) {
-	journal, err := scores.Open(ctx, f.output, plan, max(f.shard.Index, 1), max(f.shard.Count, 1))
+	journal, err := scores.Open(ctx, f.output, plan, f.shard)
 	if errors.Is(err, scores.ErrRefused) {
 		return nil, usageError{err}
 	} else if err != nil {

@@ -87,6 +87,9 @@ func (a *app) rank(ctx context.Context, dir string, f rankFlags) error {
 	if i := slices.IndexFunc(results, func(r evaluation.Result) bool { return len(r.Missing) > 0 }); i >= 0 {
 		a.display.Note("note: ranked by path alone, being unreadable or over %d MiB: %s", snapshot.MaxFileBytes>>20, report.Some(results[i].Missing, 5))
 	}
+	if i := slices.IndexFunc(results, func(r evaluation.Result) bool { return r.NoHistory != nil }); i >= 0 {
+		a.display.Note("note: ranked without the repository's history: %v", results[i].NoHistory)
+	}
 	// What a model has reranked needs no second showing.
 	if len(panel.Models) > 0 {
 		results = slices.DeleteFunc(results, func(r evaluation.Result) bool { return r.Choice == nil })
@@ -107,7 +110,7 @@ func (a *app) printRanking(r evaluation.Result, first int) error {
 		a.display.Note("note: %s: dropped %s that the model was not shown: %s", r.Name, report.Count(len(r.Choice.Invented), "invented path"), report.Some(r.Choice.Invented, 3))
 	}
 	if r.Choice != nil && len(r.Choice.Paths) == 0 {
-		a.display.Note("note: %s: the model chose none of the files, so their order is unchanged", r.Name)
+		a.display.Note("note: %s: the model chose none of the files", r.Name)
 	}
 	var rows [][]string
 	for i, m := range r.Matches[:min(len(r.Matches), first)] {

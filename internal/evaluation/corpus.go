@@ -52,6 +52,8 @@ func (c *Corpus) open(ctx context.Context, in reports.Instance, commit string) (
 	}
 	repo, err := c.Mirrors.Find(ctx, in.URL(), commit)
 	switch {
+	case err == nil && gitcache.IsHash(commit):
+		return snapshot.OfHash(ctx, repo, commit, "")
 	case err == nil:
 		return snapshot.OfCommit(ctx, repo, commit, "")
 	case !errors.Is(err, gitcache.ErrMissing):

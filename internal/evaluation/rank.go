@@ -60,7 +60,7 @@ func (p *Panel) rank(ctx context.Context, s *snapshot.Snapshot, report, ranker s
 		r.Matches = r.Matches[:min(len(r.Matches), p.MaxFiles)]
 	}
 	// A few files that are too large are named. With more, the ranking is another ranker's.
-	if err == nil && len(r.Missing) > max(len(s.Files)/10, 1) || len(r.Missing) > 0 && len(r.Missing) == len(s.Files) {
+	if n := len(r.Missing); err == nil && n > 0 && (n > max(len(s.Files)/10, 1) || n == len(s.Files)) {
 		err = fmt.Errorf("the content of %d of %d files is missing, such as %s; a mirror must not be a partial clone, "+
 			"and only path_only ranks without content", len(r.Missing), len(s.Files), r.Missing[0])
 	}
@@ -84,10 +84,9 @@ func (p *Panel) Rank(ctx context.Context, s *snapshot.Snapshot, report string) (
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", model.Model.Info().Name, err)
 			}
-			results = append(results, Result{
-				Name: reranked(ranker, model), Ranking: localize.Ranking{Matches: matches, Missing: first.Missing},
-				Choice: &choice, Seconds: first.Seconds + time.Since(start).Seconds(),
-			})
+			second := Result{reranked(ranker, model), first.Ranking, &choice, first.Seconds + time.Since(start).Seconds()}
+			second.Matches = matches
+			results = append(results, second)
 		}
 	}
 	return results, nil
@@ -121,6 +120,7 @@ func (p *Panel) Evaluate(ctx context.Context, c *Corpus, in reports.Instance) (s
 	for _, r := range results {
 		scored := scores.Score(r.Paths(), bug.Truth)
 		scored.Seconds, scored.Model = r.Seconds, useOf(r.Choice)
+		bug.History = bug.History && r.NoHistory == nil
 		if bug.Rankings[r.Name] = scored; len(r.Missing) > 0 {
 			bug.Missing = r.Missing
 		}

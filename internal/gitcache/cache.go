@@ -47,6 +47,9 @@ var (
 	revision   = regexp.MustCompile(`^[\w][\w./^~+@-]*$`)
 )
 
+// IsHash reports whether rev is a whole hash.
+func IsHash(rev string) bool { return fullHash.MatchString(rev) }
+
 // Name returns the folder name of url's mirror: <owner>__<repo>.git for GitHub.
 // For another host, a digest of the URL keeps equal names apart.
 func Name(url string) string {

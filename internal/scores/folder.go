@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"drydock/internal/shard"
 	"drydock/internal/store"
 )
 
@@ -22,6 +23,7 @@ import (
 const (
 	planName    = "plan.json"
 	resultsName = "results.json"
+	journalName = "shard-%d-of-%d.jsonl"
 	journals    = "shard-*.jsonl"
 )
 
@@ -100,16 +102,28 @@ func (e *Evaluation) readJournals(dir string) error {
 			e.Bugs = append(e.Bugs, bug)
 		}
 	}
+	for _, name := range names {
+		var index, count int
+		if _, err := fmt.Sscanf(name, journalName, &index, &count); err == nil && count <= shard.Most {
+			e.Shards = max(e.Shards, count)
+		}
+	}
+	for i := 1; i <= e.Shards && len(e.Bugs) < len(e.Selected); i++ {
+		if !slices.Contains(names, fmt.Sprintf(journalName, i, e.Shards)) {
+			e.MissingShards = append(e.MissingShards, i)
+		}
+	}
 	return nil
 }
 
 // Write saves the evaluation as one file, with its summaries.
 func (e *Evaluation) Write(path string) error {
+	stamped := *e
+	stamped.Plan = e.stamped()
 	return store.WriteJSON(path, struct {
-		Plan
+		Evaluation
 		Overall []Summary `json:"overall"`
-		Bugs    []Bug     `json:"per_bug"`
-	}{e.stamped(), e.Summaries(), e.Bugs})
+	}{stamped, e.Summaries()})
 }
 
 func (p Plan) stamped() Plan {
@@ -126,12 +140,12 @@ type Journal struct {
 }
 
 // Open makes dir the folder of the plan, or checks that it is, and waits until no
-// other process works on the same shard, which counts from 1.
-func Open(ctx context.Context, dir string, plan Plan, shard, shards int) (*Journal, error) {
+// other process works on the same shard.
+func Open(ctx context.Context, dir string, plan Plan, part shard.Shard) (*Journal, error) {
 	if err := claim(ctx, dir, plan.stamped()); err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("shard-%d-of-%d.jsonl", shard, shards)
+	name := fmt.Sprintf(journalName, max(part.Index, 1), max(part.Count, 1))
 	unlock, err := store.Lock(ctx, filepath.Join(dir, "."+name+".lock"))
 	if err != nil {
 		return nil, err

@@ -5,8 +5,11 @@ package scores
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+
+	"drydock/internal/shard"
 )
 
 // Version is that of every file that the package writes.
@@ -38,6 +41,21 @@ type Evaluation struct {
 	Bugs []Bug `json:"per_bug"`
 	// Damaged names the lines of an evaluation's folder that could not be read.
 	Damaged []string `json:"-"`
+	// Shards is the number that the work was split into, and MissingShards are those that have not begun.
+	Shards        int   `json:"shards,omitempty"`
+	MissingShards []int `json:"missing_shards,omitempty"`
+}
+
+// Unfinished says what the evaluation lacks, or returns "" if every bug was reached.
+func (e *Evaluation) Unfinished() string {
+	if len(e.Bugs) >= len(e.Selected) {
+		return ""
+	}
+	text := fmt.Sprintf("only %d of %d bugs are done", len(e.Bugs), len(e.Selected))
+	if len(e.MissingShards) > 0 {
+		text += fmt.Sprintf("; missing shards: %s of %d", shard.Ranges(e.MissingShards), e.Shards)
+	}
+	return text
 }
 
 // Bug is the result on one report.

@@ -67,6 +67,11 @@ func OfCommit(ctx context.Context, repo *gitcache.Repo, rev, prefix string) (*Sn
 	if err != nil {
 		return nil, err
 	}
+	return OfHash(ctx, repo, commit, prefix)
+}
+
+// OfHash is OfCommit for the full hash of a commit that repo is known to have.
+func OfHash(ctx context.Context, repo *gitcache.Repo, commit, prefix string) (*Snapshot, error) {
 	entries, err := repo.Entries(ctx, commit)
 	if err != nil {
 		return nil, err

@@ -87,22 +87,20 @@ func (t table) json(in io.Reader) error {
 	if err != nil {
 		return err
 	}
-	data := bytes.TrimSpace([]byte(text.Decode(raw)))
+	whole := []byte(text.Decode(raw))
+	data := bytes.TrimSpace(whole)
 	switch {
 	case len(data) == 0:
 		return errors.New("the file is empty")
 	case data[0] != '[' && !bytes.Contains(data, []byte("\n{")) && data[0] != '{':
 		return errors.New("it is not Parquet, Arrow, JSON or JSON Lines")
 	}
-	if values, err := documents(data); err == nil {
-		for i, value := range values {
-			t.object(t.place(i+1), value)
-		}
-		return nil
-	} else if first, _, _ := bytes.Cut(data, []byte("\n")); data[0] == '[' && !json.Valid(first) || len(bytes.TrimSpace(first)) == 1 {
-		return fmt.Errorf("the JSON is damaged or cut short: %w", err)
+	first, _, _ := bytes.Cut(data, []byte("\n"))
+	if indented := len(bytes.TrimSpace(first)) == 1 || data[0] == '[' && !json.Valid(first); indented || json.Valid(data) {
+		return t.documents(data)
 	}
-	for i, line := range bytes.Split([]byte(text.Decode(raw)), []byte("\n")) {
+	// Line by line, a damaged row costs no other.
+	for i, line := range bytes.Split(whole, []byte("\n")) {
 		if len(bytes.TrimSpace(line)) > 0 {
 			t.object(fmt.Sprintf("%s:%d", t.path, i+1), line)
 		}
@@ -110,25 +108,39 @@ func (t table) json(in io.Reader) error {
 	return nil
 }
 
-// documents reads one JSON value as rows: an array of them, an object of them by name, or one alone.
-func documents(data []byte) (values []json.RawMessage, err error) {
-	if data[0] == '[' {
-		return values, json.Unmarshal(data, &values)
+// documents reads JSON values that may each span many lines.
+func (t table) documents(data []byte) error {
+	for decoder, n := json.NewDecoder(bytes.NewReader(data)), 0; decoder.InputOffset() < int64(len(data)); {
+		var document json.RawMessage
+		if err := decoder.Decode(&document); err != nil {
+			return fmt.Errorf("the JSON is damaged or cut short: %w", err)
+		}
+		for _, row := range rowsOf(document) {
+			n++
+			t.object(t.place(n), row)
+		}
 	}
+	return nil
+}
+
+// rowsOf returns the rows of a JSON value: an array of them, an object of them by name, or one alone.
+func rowsOf(document json.RawMessage) (rows []json.RawMessage) {
 	var named map[string]json.RawMessage
-	if err := json.Unmarshal(data, &named); err != nil {
-		return nil, err
+	if json.Unmarshal(document, &rows) == nil {
+		return rows
+	} else if json.Unmarshal(document, &named) != nil {
+		return []json.RawMessage{document}
 	}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		value := named[name]
 		if len(named) == 1 && value[0] == '[' {
-			return documents(value)
+			return rowsOf(value)
 		}
-		if values = append(values, value); value[0] != '{' {
-			return []json.RawMessage{data}, nil
+		if rows = append(rows, value); value[0] != '{' {
+			return []json.RawMessage{document}
 		}
 	}
-	return values, nil
+	return rows
 }
 
 func (t table) object(place string, data []byte) {
