@@ -62,6 +62,27 @@ func TestARunOnACompatibleServerIsReplayedWithNone(t *testing.T) {
 	lab.run(2, "repair", "--replay", "theirs", "cart", "--out", "theirs/inside").says("never writes to the run")
 }
 
+func TestEveryKindOfStepIsReplayed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.serve(llmtest.Config{Models: []llmtest.Model{{Name: llmtest.ModelName}, llmtest.Embedding}, Script: bySeed})
+	runs := map[string][]string{
+		"pipeline": {"--all-patches", "--patches", "5"},                     // Cosines, and repeated drafts.
+		"multi":    {"--patches", "2", "--locate", "auto"},                  // Coverage, values, an analysis, and prompts that quote verdicts.
+		"mutate":   {"--all-patches", "--time-budget", "1ms", "--no-cache"}, // A cap that only the stored times can repeat.
+	}
+	for strategy, flags := range runs {
+		u.run(0, append([]string{"repair", cart, "--strategy", strategy, "--seed", "1", "--out", strategy}, flags...)...)
+	}
+	u.server.Close()
+	for strategy := range runs {
+		line := u.run(0, "repair", "--replay", strategy, "--check", "--json", "--jobs", "1").lines("replay")[0]
+		if replay := line["replay"].(object); replay["judged"] == 0.0 || replay["notes"] != nil || strategy == "mutate" && line["stopped"] != "time" {
+			t.Errorf("%s: got %v", strategy, line)
+		}
+	}
+}
+
 func TestARefusedKeyStopsTheRun(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, llmtest.InOrder(llmtest.Reply{Status: 402}))

@@ -226,6 +226,9 @@ func (o *original) compare(result agents.Result) []runs.Difference {
 	if d.Was != d.Now || d.Detail != "" {
 		all = append(all, d)
 	}
+	if then, now := o.PromptTokens+o.ReplyTokens, result.PromptTokens+result.ReplyTokens; then != now && len(all) == 0 {
+		all = append(all, runs.Difference{Was: fmt.Sprint(then, " tokens"), Now: fmt.Sprint(now, " tokens")})
+	}
 	return all
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -75,6 +76,11 @@ func (c *Config) restore(src Sources) error {
 		maps.DeleteFunc(all, func(key string, _ json.RawMessage) bool {
 			return !settingKey.MatchString(key) || slices.Contains(serverKeys, key) || c.origin == replayed && c.isLocal(key)
 		})
+		for _, key := range slices.Sorted(maps.Keys(all)) {
+			if bytes.HasPrefix(all[key], []byte("-")) {
+				return fmt.Errorf("the run's settings are damaged: %s is negative", key)
+			}
+		}
 		stored, _ = json.Marshal(all) // It was just read.
 		err = json.Unmarshal(stored, &c.Settings)
 	}
