@@ -105,7 +105,7 @@ type Target struct {
 
 // Resolve follows a name through the aliases to its server. A name without one is Ollama's.
 func (o Options) Resolve(name string) (Target, error) {
-	spelled := cmp.Or(o.Aliases[name], name)
+	spelled := cmp.Or(o.Aliases[strings.ToLower(name)], name)
 	t := Target{Model: spelled, Server: "ollama"}
 	if at := strings.LastIndex(spelled, "@"); at >= 0 {
 		t.Model, t.Server = spelled[:at], strings.ToLower(spelled[at+1:])

@@ -155,7 +155,7 @@ type Options struct {
 	// OLLAMA_NUM_PARALLEL, or 1. The first model opened on a server sets it.
 	Parallel int
 	// Servers are those that NAME@SERVER can choose besides the built-in ones, and Keys
-	// hold their keys by the name of the variable. Aliases stand for whole names.
+	// hold their keys by the name of the variable. Aliases, in lower case, stand for whole names.
 	Servers map[string]Endpoint
 	Keys    map[string]Secret
 	Aliases map[string]string

@@ -77,7 +77,7 @@ func (a *app) repair(ctx context.Context, selectors []string, f *repairFlags) (e
 	if err != nil {
 		return err
 	}
-	h, err := a.start(ctx, r, runs.Manifest{Strategy: plan.Strategy.Name, Models: models})
+	h, err := a.start(ctx, r, runs.Manifest{Strategy: plan.Strategy.Name, Models: models, Budget: plan.Budget()})
 	if err != nil {
 		return err
 	}

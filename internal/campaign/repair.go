@@ -31,6 +31,11 @@ type Plan struct {
 	Replay *runs.Run
 }
 
+// Budget returns the caps on each bug, with the strategy's own default for patches.
+func (p Plan) Budget() *runs.Budget {
+	return &runs.Budget{Patches: cmp.Or(p.Settings.Patches, p.Strategy.Patches), Tokens: p.Settings.Tokens, Seconds: p.Settings.Time.Seconds()}
+}
+
 // Repaired is one bug's result for one model. Its candidates can be read from Slot.
 type Repaired struct {
 	runs.Result
@@ -110,7 +115,7 @@ func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
 		}
 	}
 	caps := r.plan.Settings
-	rec.Budget = &runs.Budget{Patches: cmp.Or(caps.Patches, r.plan.Strategy.Patches), Tokens: caps.Tokens, Seconds: caps.Time.Seconds()}
+	rec.Budget = r.plan.Budget()
 	if r.plan.Replay != nil {
 		var err error
 		rec.Replay = &runs.Replay{Differences: []runs.Difference{}}

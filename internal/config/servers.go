@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -62,6 +63,13 @@ func parseServers(path, data string, tables any) (map[string]llm.Endpoint, error
 		if one, ok := table["providers"].(string); ok {
 			table["providers"] = []string{one}
 		}
+		// Other settings take a number or a truth in quotes too.
+		if n, err := strconv.Atoi(fmt.Sprint(table["parallel"])); err == nil {
+			table["parallel"] = n
+		}
+		if on, err := strconv.ParseBool(fmt.Sprint(table["tools"])); err == nil {
+			table["tools"] = on
+		}
 		var e llm.Endpoint
 		for _, key := range slices.Sorted(maps.Keys(table)) {
 			if line, err := toml.Marshal(map[string]any{key: table[key]}); err != nil || toml.Unmarshal(line, &e) != nil {
@@ -99,7 +107,7 @@ func parseAliases(place string, table any) (map[string]string, error) {
 		case chained && model != name:
 			return nil, fmt.Errorf("%s: the alias %s stands for another alias; give it the model's own name", place, name)
 		}
-		aliases[name] = model
+		aliases[strings.ToLower(name)] = model
 	}
 	return aliases, nil
 }
@@ -131,7 +139,7 @@ func keysIn(vars map[string]string, names []string, place string) []entry {
 func (s *Settings) choosesServer(words string) bool {
 	return strings.Contains(words, "@") || strings.Contains(strings.ToLower(words), "cloud") ||
 		slices.ContainsFunc(strings.FieldsFunc(words, func(r rune) bool { return r == ',' || r == '=' }), func(name string) bool {
-			return s.Aliases[strings.TrimSpace(name)] != ""
+			return s.Aliases[strings.ToLower(strings.TrimSpace(name))] != ""
 		})
 }
 

@@ -28,7 +28,7 @@ func TestKeysAreReadButNeitherExportedNorRecorded(t *testing.T) {
 		"work/.env":         "LAB_KEY=secret-in-file\nOPENAI_API_KEY='secret-in-file'\nOPENROUTER_API_KEY=\nOPENAI_BASE_URL=http://proxy.test",
 	}, "", "OPENAI_API_KEY=secret-in-environ"))
 	equal(t, []string{keyOf(c, "LAB_KEY"), keyOf(c, "OPENAI_API_KEY"), keyOf(c, "OPENROUTER_API_KEY")}, []string{"secret-in-file", "secret-in-environ", ""})
-	target, err := c.ModelOptions(nil).Resolve("big")
+	target, err := c.ModelOptions(nil).Resolve("Big")
 	equal(t, []any{target.Model, target.URL, err, c.Endpoints()["openai"].URL}, []any{"coder", "http://lab.test/v1", nil, "http://proxy.test"})
 	record, _ := c.Record()
 	if all := fmt.Sprintf("%s %+v", record, c); strings.Contains(all, "secret") || len(c.Export) > 0 {
@@ -39,7 +39,7 @@ func TestKeysAreReadButNeitherExportedNorRecorded(t *testing.T) {
 func TestABugsTreeChoosesNoServerKeyOrProgram(t *testing.T) {
 	src := sources(t, map[string]string{
 		"user/drydock/drydock.toml": labServer,
-		"work/drydock.toml": "model = 'big'\nembed_model = 'e@lab'\nstrategy = 'EXEC:touch x'\nopenrouter_base_url = 'http://tree.test'\n" +
+		"work/drydock.toml": "model = 'BIG'\nembed_model = 'e@lab'\nstrategy = 'EXEC:touch x'\nopenrouter_base_url = 'http://tree.test'\n" +
 			"[servers.lab]\nurl = 'http://tree.test'\n[servers.openai]\nurl = 'http://tree.test'\n[aliases]\n'qwen3-coder:30b' = 'x@openai'",
 		"work/.env": "OPENAI_BASE_URL=http://tree.test\nOPENAI_API_KEY=secret-in-tree\nDRYDOCK_STRATEGY=exec:x\nDRYDOCK_MODEL=$LAB_KEY@openai",
 	}, "", "LAB_KEY=secret-in-environ")

@@ -60,7 +60,9 @@ type Manifest struct {
 	// Projects gives the folder of each bug that has one.
 	Projects map[string]string `json:"projects,omitempty"`
 	Seed     int64             `json:"seed"`
-	Models   []Model           `json:"models"`
+	// Budget holds the caps on each bug of a repair.
+	Budget *Budget `json:"budget,omitempty"`
+	Models []Model `json:"models"`
 	// Settings, Patches and Engine are stored as they are given.
 	Settings json.RawMessage `json:"settings"`
 	Patches  json.RawMessage `json:"patches,omitempty"`
