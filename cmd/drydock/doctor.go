@@ -56,10 +56,13 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 		return err
 	}
 	c := &checkup{Settings: &cfg.Settings}
-	c.engine(ctx)
+	c.sandbox(ctx)
 	c.cache()
 	c.tools()
-	c.datasets(ctx)
+	// A bundle or a pack takes the datasets' place.
+	if c.Bundle == "" && c.Pack == "" {
+		c.datasets(ctx)
+	}
 	c.checkModels(ctx, cfg)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -125,12 +128,15 @@ func (c *checkup) disk(check, dir string, least uint64) {
 }
 
 func (c *checkup) tools() {
-	if path, err := exec.LookPath("git"); err != nil {
+	if path, err := exec.LookPath("git"); err != nil && c.Bundle != "" && c.Repos == "" {
+		c.add("git", "absent", "git is not on the PATH; a bundle's bugs do not need it")
+	} else if err != nil {
 		c.add("git", "problem", "git is not on the PATH, and datasets need it; install it (sudo apt-get install git)")
 	} else {
 		c.add("git", "ok", "%s", path)
 	}
 	switch lack := images.CheckBootstrap(); {
+	case c.Sandbox == config.Apptainer || c.Pack != "": // Nothing is built.
 	case c.BaseImage == images.Bootstrap && lack != nil:
 		c.add("base image", "problem", "%v", lack)
 	case c.BaseImage == images.Bootstrap:

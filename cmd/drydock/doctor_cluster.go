@@ -25,9 +25,11 @@ import (
 // sandbox checks the one that is chosen, and any pack.
 func (c *checkup) sandbox(ctx context.Context) {
 	c.pack(ctx)
-	if c.Sandbox == config.Apptainer {
+	switch {
+	case c.Pack != "" && c.Bundle == "": // The pack has no bug to run.
+	case c.Sandbox == config.Apptainer:
 		c.apptainer(ctx)
-	} else {
+	default:
 		c.engine(ctx)
 	}
 }

@@ -26,6 +26,9 @@ func (c *checkup) checkModels(ctx context.Context, cfg *config.Config) {
 	switch {
 	case absent == nil:
 		c.add("model server", "ok", "Ollama %s at %s, with %s", server.Version, server.Address, report.Count(len(server.Models), "model"))
+	case c.Pack != "":
+		c.add("model server", "absent", "none answers here; give `drydock submit` one with --model-server, or --ollama-models for one in each task")
+		names = elsewhere
 	case len(elsewhere) < len(names):
 		c.add("model server", "problem", "%v (only `repair` with a model needs it)", absent)
 		names = elsewhere
