@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # All of `make test-cluster`: job arrays on a real one-node Slurm, run by an ordinary
 # user with Apptainer, from a pack that holds the release build. It needs root.
+# TESTS is a pattern for other tests to run there.
 source "$(dirname "$0")/lib.sh"
 
 if [[ ${1:-} != --inner ]]; then
@@ -18,4 +19,4 @@ if [[ $ollama == "$cache"/* ]]; then
 	cp -a "${ollama%/bin/ollama}/." "$copy" && chmod 755 "$copy"
 	PATH=$copy/bin:$PATH
 fi
-OLLAMA_MODELS=$cache/ollama-home/models go test -tags integration,cluster -run '^TestSlurm' -timeout 40m -count 1 -v ./e2e
+OLLAMA_MODELS=$cache/ollama-home/models go test -tags integration,cluster -run "${TESTS:-^TestSlurm}" -timeout 40m -count 1 -v ./e2e

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/catalog"
+	"drydock/bench/reports"
 	"drydock/internal/config"
 	"drydock/internal/progress"
 	"drydock/internal/report"
@@ -93,9 +95,12 @@ func (a *app) loadSettings(trees []string, stored json.RawMessage) (*config.Conf
 }
 
 func catalogOptions(s *config.Settings) catalog.Options {
+	// The datasets of bug reports are named in the same setting.
+	data := maps.Clone(s.Data)
+	maps.DeleteFunc(data, func(name, _ string) bool { return reports.Selects(name) })
 	return catalog.Options{
 		Bundle: s.Bundle, Packed: func(ctx context.Context) ([]*bench.Bug, error) { return packedBugs(ctx, s) },
-		Data: s.Data, Repos: s.Repos, CacheDir: s.CacheDir, Overrides: s.Overrides, Filter: s.Filter(),
+		Data: data, Repos: s.Repos, CacheDir: s.CacheDir, Overrides: s.Overrides, Filter: s.Filter(),
 		CaseTimeout: time.Duration(s.CaseTimeout), Tolerance: s.Tolerance,
 	}
 }
