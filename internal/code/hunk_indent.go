@@ -68,7 +68,7 @@ func (t *taking) indent() {
 	if !lang.braces && state.continues() {
 		// The lines finish a statement, so only the old ones show where any further one belongs.
 		if margin := leastIndent(all[t.h.Start-1 : t.h.End]); margin != "" && leastIndent(t.lines) == "" {
-			t.lines, t.notes = lang.move(t.lines, layout{}, layout{base: margin}), append(t.notes, indented)
+			t.lines, t.notes = lang.move(t.lines, layout{}, layout{base: margin}), append(t.notes, indentNote)
 		}
 		return
 	}
@@ -128,14 +128,14 @@ func (t *taking) indent() {
 	for _, depth := range depths {
 		for _, lines := range t.placings(own, depth, step) {
 			if fits(lines) {
-				t.lines, t.notes = lines, append(t.notes, indented)
+				t.lines, t.notes = lines, append(t.notes, indentNote)
 				return
 			}
 		}
 	}
 }
 
-const indented = "indented like the code around it"
+const indentNote = "indented like the code around it"
 
 func leastIndent(lines []string) string {
 	lines = slices.DeleteFunc(slices.Clone(lines), isBlank)
