@@ -85,7 +85,7 @@ func TestMistakes(t *testing.T) {
 		{"drydock.toml", strings.Repeat("#", maxFileBytes+1), `larger than`},
 		{".env", "A=1\nDRYDOCK_MODELS=x", `.env:2: .*did you mean DRYDOCK_MODEL`},
 		{".env", "DRYDOCK_MODEL=\"x\nKEY=hush", `.env:1: cannot read DRYDOCK_MODEL; [^\n]*quotes$`},
-		{".env", "DRYDOCK_SANDBOX=apptainer", `only sandbox is docker`},
+		{".env", "DRYDOCK_SANDBOX=chroot", `choose docker or apptainer`},
 	} {
 		_, err := Load(sources(t, map[string]string{"work/" + c.file: c.content}, ""))
 		if err == nil || !regexp.MustCompile(c.want).MatchString(err.Error()) {

@@ -52,10 +52,10 @@ func TestABugsTreeChoosesNoServerKeyOrProgram(t *testing.T) {
 	}
 }
 
-func TestARunsFolderRedirectsNoKey(t *testing.T) {
+func TestARunsFolderRedirectsNoKeyAndNamesNoProgram(t *testing.T) {
 	stored := json.RawMessage(`{"servers": {"lab": {"url": "http://run.test"}, "new": {"url": "http://run.test", "key_variable": "OPENAI_API_KEY"}},
 		"SERVERS": {"openai": {"url": "http://run.test"}}, "openai_base_url": "http://run.test", "ſervers": {"x": {"url": "http://run.test"}},
-		"docker_host": "ssh://run.test", "aliases": {"big": "old@lab"}}`)
+		"docker_host": "ssh://run.test", "apptainer": "./run.test", "aliases": {"big": "old@lab"}}`)
 	for _, replay := range []bool{false, true} {
 		src := sources(t, map[string]string{"work/drydock.toml": labServer, "work/.env": "LAB_KEY=secret-in-file"}, "")
 		if replay {
@@ -64,7 +64,7 @@ func TestARunsFolderRedirectsNoKey(t *testing.T) {
 			src.Stored = stored
 		}
 		c := load(t, src)
-		if all := fmt.Sprint(c.Endpoints(), c.Export); strings.Contains(all, "run.test") || !strings.Contains(all, "lab.test") {
+		if all := fmt.Sprint(c.Endpoints(), c.Export, c.Apptainer); strings.Contains(all, "run.test") || !strings.Contains(all, "lab.test") {
 			t.Errorf("the servers are %s", all)
 		}
 		equal(t, []string{keyOf(c, "LAB_KEY"), c.Aliases["big"]}, []string{"secret-in-file", "old@lab"})

@@ -15,7 +15,7 @@ import (
 type Replayed struct {
 	Dir      string
 	Settings json.RawMessage
-	// Own says that the user began it, so that its paths to datasets and mirrors can be trusted.
+	// Own says that the user began it, so that its paths to datasets and the like can be trusted.
 	Own bool
 }
 
@@ -33,8 +33,9 @@ const (
 
 var settingKey = regexp.MustCompile(`^[a-z0-9_]+$`)
 
-// serverKeys say where keys go. A run's folder may be anyone's, so they never come from one.
-var serverKeys = []string{serversKey, "openai_base_url", "openrouter_base_url"}
+// guardedKeys say where keys go, or name a program to run. A run's folder may be anyone's,
+// so they never come from one.
+var guardedKeys = []string{serversKey, "openai_base_url", "openrouter_base_url", "apptainer"}
 
 // machineKeys are those, besides the free options, in which a replay follows its own machine.
 var machineKeys = []string{"sandbox", "oci_runtime", "base_image"}
@@ -44,7 +45,7 @@ var machineKeys = []string{"sandbox", "oci_runtime", "base_image"}
 func (c *Config) isLocal(key string) bool {
 	o := c.option(key)
 	switch {
-	case c.origin == fresh || key == "" || slices.Contains(serverKeys, key):
+	case c.origin == fresh || key == "" || slices.Contains(guardedKeys, key):
 		return true
 	case c.origin == replayed:
 		return o.is(free) || o.group == Filters || slices.Contains(machineKeys, key)
@@ -74,7 +75,7 @@ func (c *Config) restore(src Sources) error {
 	if err == nil {
 		// JSON's keys match in any case, so only those spelled as we spell them are kept.
 		maps.DeleteFunc(all, func(key string, _ json.RawMessage) bool {
-			return !settingKey.MatchString(key) || slices.Contains(serverKeys, key) || c.origin == replayed && c.isLocal(key)
+			return !settingKey.MatchString(key) || slices.Contains(guardedKeys, key) || c.origin == replayed && c.isLocal(key)
 		})
 		for _, key := range slices.Sorted(maps.Keys(all)) {
 			if bytes.HasPrefix(all[key], []byte("-")) {
@@ -98,12 +99,12 @@ func (c *Config) restore(src Sources) error {
 }
 
 // completeReplay marks the settings as a replay's. Where the user gave no path to a
-// dataset or to the mirrors, it takes that of their own run, if it is still there.
+// dataset, the mirrors, a bundle or a lock, it takes that of their own run, if it is still there.
 func (c *Config) completeReplay(r *Replayed) {
 	c.Replay = r.Dir
 	var was struct {
-		Data  map[string]string `json:"data"`
-		Repos string            `json:"repos"`
+		Data                map[string]string
+		Repos, Bundle, Lock string
 	}
 	if !r.Own || json.Unmarshal(r.Settings, &was) != nil {
 		return
@@ -112,8 +113,10 @@ func (c *Config) completeReplay(r *Replayed) {
 		_, err := os.Stat(path)
 		return err != nil
 	}
-	if c.Repos == "" && !gone("", was.Repos) {
-		c.Repos = was.Repos
+	for now, then := range map[*string]string{&c.Repos: was.Repos, &c.Bundle: was.Bundle, &c.Lock: was.Lock} {
+		if *now == "" && !gone("", then) {
+			*now = then
+		}
 	}
 	if maps.DeleteFunc(was.Data, gone); len(was.Data) > 0 && c.Data[""] == "" {
 		maps.Copy(was.Data, c.Data)
