@@ -128,6 +128,23 @@ func TestTheStoryCountsTokensThatLeadToNoCandidate(t *testing.T) {
 	}
 }
 
+func TestTheTokensOfALastFruitlessAttemptCount(t *testing.T) {
+	for story, want := range map[string]int{"ff": 20, "pf": 10} {
+		r, err := (&world{story: story}).run(t.Context(), nil, Settings{Jobs: 2}, func(ctx context.Context, s Setup) (Result, error) {
+			return Search(ctx, s, Plan{Stage: "one", Attempts: 5, Propose: func(ctx context.Context, n int) (Candidate, error) {
+				e, err := s.Ask(ctx, "one", n, numbered(n))
+				if n == 2 {
+					err = ErrExhausted
+				}
+				return Candidate{Diff: e.Text}, err
+			}})
+		})
+		if err != nil || len(r.Candidates) != 1 || r.PromptTokens != want {
+			t.Errorf("%s: got %d candidates, %d tokens and %v", story, len(r.Candidates), r.PromptTokens, err)
+		}
+	}
+}
+
 func TestOnlyAFailedDraftIsNotJudgedAgain(t *testing.T) {
 	keys := map[string]string{"1": "a", "2": "a", "3": "b", "4": "b", "5": "a"}
 	for jobs := range 4 {

@@ -58,10 +58,13 @@ func Search(ctx context.Context, s Setup, p Plan) (Result, error) {
 	}()
 	for range r.events {
 	}
-	for _, a := range r.open {
-		r.ledger.settle(&a.page, false)
-	}
 	r.result.Add()
+	for _, a := range r.open {
+		// Finding out that there is nothing more may have cost tokens, though no patch.
+		reached := a.exhausted && a.Attempt == len(r.result.Candidates)+1 && r.err == nil && (!r.result.Repaired || s.Settings.AllPatches)
+		r.ledger.enter(&a.page, usage{patches: -1})
+		r.ledger.settle(&a.page, reached && r.Spent() == nil)
+	}
 	if r.err != nil && ctx.Err() != nil {
 		return r.result, ctx.Err()
 	}
@@ -98,11 +101,11 @@ type attempt struct {
 	// waiting is set while the attempt waits for a job to judge it.
 	waiting *verdictSlot
 	// held is set in its place while an earlier draft with the same key may yet fail.
-	held *verdictSlot
-	key  string
-	page page
-	done bool
-	err  error
+	held            *verdictSlot
+	key             string
+	page            page
+	done, exhausted bool
+	err             error
 }
 
 func (r *search) unfinished() bool { return len(r.result.Candidates) < r.last && r.err == nil }
@@ -147,6 +150,7 @@ func (r *search) startProposing(a *attempt) {
 			seen, r.proposed[key], a.key = key != "" && (seen || r.proposed[key]), true, key
 			switch {
 			case errors.Is(err, ErrExhausted):
+				a.exhausted = true
 				r.endAt(n - 1)
 			case err != nil:
 				r.finish(a, nil, err)

@@ -128,6 +128,27 @@ func TestCompatibleCutOffs(t *testing.T) {
 	}
 }
 
+func TestAPromptThatOllamasV1HasCutIsNoReply(t *testing.T) {
+	long := say(strings.Repeat("word ", 9000))
+	m, _ := openLab(t, llmtest.Model{Name: "coder", Owner: "library"}, Endpoint{}, llmtest.Reply{PromptTokens: 4096}, llmtest.Reply{PromptTokens: 9000})
+	_, err := m.Chat(t.Context(), long)
+	wantError(t, err, ErrPromptTooLong, "read only 4096")
+	equal(t, chat(t, m, long).PromptTokens, 9000)
+}
+
+func TestLlamaCppAnswersToAnyNameAndAKeyIsCheckedAlone(t *testing.T) {
+	s := llmtest.Start(t, llmtest.Config{Key: testKey, Models: []llmtest.Model{{Name: "coder.gguf", Owner: "llamacpp"}}})
+	opts := lab(s.URL, Endpoint{})
+	if m, err := Open(t.Context(), "any@lab", opts); err != nil || m.Info().Model != "coder.gguf" {
+		t.Errorf("got %v, %v", m, err)
+	}
+	summary, err := opts.CheckServer(t.Context(), "lab")
+	equal(t, []any{summary, err}, []any{s.URL + "/v1 accepts the key in LAB_KEY; models: 1", nil})
+	opts.Keys["LAB_KEY"] = NewSecret("another")
+	_, err = opts.CheckServer(t.Context(), "lab")
+	wantError(t, err, ErrRefused)
+}
+
 func TestReasoningModelsGetNeitherTemperatureNorMaxTokens(t *testing.T) {
 	refuse := func(name string) llmtest.Reply {
 		return llmtest.Reply{Status: 400, Error: "Unsupported parameter: '" + name + "' is not supported with this model."}

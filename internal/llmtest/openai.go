@@ -28,7 +28,7 @@ func (s *Server) listModels(w http.ResponseWriter, r *http.Request) {
 	}
 	models := []object{}
 	for _, m := range s.config.Models {
-		models = append(models, object{"id": m.Name, "context_length": m.Window, "supported_parameters": m.Parameters})
+		models = append(models, object{"id": m.Name, "owned_by": m.Owner, "context_length": m.Window, "supported_parameters": m.Parameters})
 	}
 	send(w, object{"data": models})
 }

@@ -40,6 +40,8 @@ type Model struct {
 	Capabilities []string
 	// Parameters are those that /v1 lists as supported, as OpenRouter does.
 	Parameters []string
+	// Owner is "library" under Ollama's /v1, and "llamacpp" under llama.cpp.
+	Owner string
 }
 
 // Request is a chat request as it arrived.
