@@ -49,7 +49,7 @@ Call 7 with x = 1
   10: return y * VAT
   returned 0.9
 
-till/sums.py:13-14 rebate did not run.
+till/sums.py:13-14 rebate was not seen to run.
 `, got); diff != "" {
 		t.Error(diff)
 	}

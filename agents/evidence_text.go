@@ -51,7 +51,7 @@ func (e Evidence) text(sites int, d detail) string {
 func howOften(u code.Unit, a judge.Activity) string {
 	switch {
 	case a.Count == 0 && !a.More:
-		return "did not run."
+		return "was not seen to run."
 	case u.Kind != code.Function:
 		return "ran."
 	case a.More:

@@ -59,6 +59,11 @@ func (s Setup) suspects(ctx context.Context) (Ranking, error) {
 	case choice == Perfect:
 		return Ranking{}, ErrUnknownLocation
 	}
+	return Once(s, "suspects", func() (Ranking, error) { return s.shortlist(ctx) })
+}
+
+// shortlist ranks the suspects, and puts those that will be tried in the bug's story.
+func (s Setup) shortlist(ctx context.Context) (Ranking, error) {
 	r, err := s.Rank(ctx)
 	if err != nil {
 		return r, err
