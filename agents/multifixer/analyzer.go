@@ -113,20 +113,19 @@ func (z *analyzer) ask(ctx context.Context, last bool) (answer, error) {
 	if !z.native && z.AnalysisSteps > 0 {
 		view.Tools = tools
 	}
-	turns := slices.Clone(z.turns)
-	if n := len(turns); last && n > 0 && turns[n-1].Role == llm.User {
-		turns[n-1].Content = strings.TrimSpace(strings.TrimSuffix(turns[n-1].Content, sayNudge) + "\n\n" + sayConclude)
-	} else if last {
-		turns = append(turns, llm.Message{Role: llm.User, Content: sayConclude})
+	ending := ""
+	if last {
+		ending = sayConclude
 	}
 	cuts := append(z.cuts(&view.contextView, z.buggy, all), prompt.Keep("excerpts", &view.Code, 3))
 	return ask(ctx, z.Setup, agents.Question{Step: analysisStage, Attempt: z.asked, Model: z.AnalyzerModel, Request: req},
-		withTurns(analyzePrompt.Versions(z.prompts, &view, cuts...), turns))
+		withTurns(analyzePrompt.Versions(z.prompts, &view, cuts...), z.turns, ending))
 }
 
 // withTurns goes on from each version of the first prompt with the conversation. Older
-// turns are shortened before anything else is, and the latest only at the end.
-func withTurns(versions iter.Seq2[prompt.Version, error], turns []llm.Message) iter.Seq2[prompt.Version, error] {
+// turns are shortened before anything else is, and the latest only at the end. An ending
+// joins the last message, since some servers want the model's turn after every other.
+func withTurns(versions iter.Seq2[prompt.Version, error], turns []llm.Message, ending string) iter.Seq2[prompt.Version, error] {
 	with := func(v prompt.Version, older, latest int) prompt.Version {
 		cut := false
 		v.Messages = slices.Clone(v.Messages)
@@ -135,9 +134,12 @@ func withTurns(versions iter.Seq2[prompt.Version, error], turns []llm.Message) i
 			if i >= len(turns)-2 {
 				limit = latest
 			}
-			short := clean.Cut(m.Content, max(limit, len(sayConclude)*2))
+			short := clean.Cut(m.Content, limit)
 			m.Content, cut = short, cut || short != m.Content
 			v.Messages = append(v.Messages, m)
+		}
+		if n := len(v.Messages); n > 0 && ending != "" {
+			v.Messages[n-1].Content = strings.TrimSpace(strings.TrimSuffix(v.Messages[n-1].Content, sayNudge) + "\n\n" + ending)
 		}
 		if cut {
 			v.Omitted = append(slices.Clone(v.Omitted), "the answers of tools were shortened")
@@ -154,7 +156,7 @@ func withTurns(versions iter.Seq2[prompt.Version, error], turns []llm.Message) i
 			last = v
 		}
 		if len(turns) > 0 {
-			yield(with(last, 0, 1000), nil)
+			yield(with(last, 300, 1000), nil)
 		}
 	}
 }
@@ -172,7 +174,12 @@ func (z *analyzer) answer(ctx context.Context, a answer, t turn) (fruitful bool)
 		return false
 	}
 	t.calls = t.calls[:min(len(t.calls), z.AnalysisSteps)]
-	said.ToolCalls = said.ToolCalls[:min(len(said.ToolCalls), len(t.calls))]
+	said.ToolCalls = slices.Clone(said.ToolCalls[:min(len(said.ToolCalls), len(t.calls))])
+	for i, c := range said.ToolCalls {
+		if json.Unmarshal([]byte(c.Arguments), &map[string]any{}) != nil {
+			said.ToolCalls[i].Arguments = "{}" // A server may refuse to be sent what it passed on.
+		}
+	}
 	z.turns = append(z.turns, said)
 	var texts []string
 	for i, c := range t.calls {

@@ -69,7 +69,10 @@ func gather(s agents.Setup, o Options, prompts prompt.Overrides) (m *material, e
 // observe runs the failing test for the values at the suspect code.
 func (m *material) observe(ctx context.Context, stage string) (err error) {
 	if m.evidence, err = m.Evidence(ctx, m.locations, true); err == nil && m.evidence.Note != "" {
-		tell(ctx, m.Setup, stage, "evidence", answer{}, nil, "no run-time values: %s", m.evidence.Note)
+		_, err = agents.Once(m.Setup, "told "+m.evidence.Note, func() (bool, error) {
+			tell(ctx, m.Setup, stage, "evidence", answer{}, nil, "no run-time values: %s", m.evidence.Note)
+			return true, nil
+		})
 	}
 	return err
 }

@@ -26,7 +26,8 @@ func (v *version) read(reply string, asked []int, likeliest int) (*version, []st
 	if meant := slices.DeleteFunc(slices.Clone(blocks), func(b code.Block) bool { return b.Quoted && b.NewFile == "" }); len(meant) > 0 {
 		blocks = meant
 	}
-	r := reading{version: v, asked: asked, likeliest: likeliest, alone: len(blocks) == 1, changed: map[int]bool{}}
+	forHunks := slices.DeleteFunc(slices.Clone(blocks), func(b code.Block) bool { return b.NewFile != "" })
+	r := reading{version: v, asked: asked, likeliest: likeliest, alone: len(forHunks) == 1, changed: map[int]bool{}}
 	// Of two blocks for one hunk the later counts, since models correct themselves.
 	for _, b := range slices.Backward(blocks) {
 		if err := r.take(b); err != nil {
