@@ -14,7 +14,7 @@ func Incidental() []string {
 
 // Key describes a setting for the manual.
 type Key struct {
-	Name string
+	Name, Help string
 	// Flag is "" for a setting that has none. Variable is its name in other tools, if any.
 	Flag, Variable string
 	// Harmless is set if a file in a bug's tree may give it, and Free if --resume may.
@@ -25,7 +25,7 @@ type Key struct {
 func Keys() []Key {
 	var keys []Key
 	for _, o := range new(Settings).options() {
-		k := Key{Name: o.key, Variable: o.variable, Harmless: o.is(harmless), Free: o.is(free)}
+		k := Key{Name: o.key, Help: o.help, Variable: o.variable, Harmless: o.is(harmless), Free: o.is(free)}
 		if !o.is(flagless) {
 			k.Flag = flagName(o.key)
 		}

@@ -90,8 +90,8 @@ func (e *Evaluation) Curve(ranker string, depth int) [][2]float64 {
 }
 
 func (w *warnings) ofEvaluation(e *Evaluation) {
-	if n := len(e.Selected) - len(e.Bugs); n > 0 {
-		w.add("unfinished", "%s is unfinished, with %d of %s pending, so its figures will change.", e.Name, n, Count(len(e.Selected), "report"))
+	if gap := e.Unfinished(); gap != "" {
+		w.add("unfinished", "%s is unfinished, so its figures will change: %s.", e.Name, gap)
 	}
 	if failed := where(e.Bugs, func(b scores.Bug) bool { return b.Error != "" }); len(failed) > 0 {
 		w.add("errors", "%s has %s in error, counted in no figure, such as %s: %s", e.Name, Count(len(failed), "report"), failed[0].ID, failed[0].Error)

@@ -190,7 +190,9 @@ func decodeCandidate(raw []byte, validated bool) (c Candidate, err error) {
 	}
 	err = json.Unmarshal(raw, &stored)
 	c.Model, c.Stage, c.Diff, c.MatchesReference = stored.Model, stored.Patch, stored.Diff, stored.Matches
-	c.SetVerdict(stored.Verdict)
+	if c.SetVerdict(stored.Verdict); stored.Patch == "gold" {
+		c.Model = "gold" // A reference fix must never count towards the patches beside it.
+	}
 	return c, err
 }
 
@@ -198,7 +200,7 @@ func decodeCandidate(raw []byte, validated bool) (c Candidate, err error) {
 func (s *Study) Sources() []string {
 	var paths []string
 	for _, r := range s.Runs {
-		for _, name := range []string{"run.json", "summary.json", "shards", "inputs", r.Model.Folder} {
+		for _, name := range []string{"run.json", "summary.json", "drydock.lock", "shards", "inputs", "slurm", r.Model.Folder} {
 			paths = append(paths, filepath.Join(r.Folder.Dir, name))
 		}
 	}

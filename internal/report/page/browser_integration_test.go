@@ -153,7 +153,7 @@ func TestAReaderReviewsAHostileRun(t *testing.T) {
 	_, _, page := build(t, nil, paths...)
 	r := newReader(t)
 	r.open(page)
-	r.sees(".figure h2", "Repairs against cost|What became of each bug|What became of each candidate|Where the time went")
+	r.sees(".figure h2", "Repairs against cost|Repair rate|What became of each bug|What became of each candidate|Where the time went")
 	r.sees(`[data-sheet="errors"] td`, "the server went away=1+1;@A1</script>")
 	if head := r.eval(`document.querySelector('[data-sheet="repairs"] thead').textContent`); strings.Contains(head, "Correct") {
 		t.Errorf("without labels, the table has the columns %s", head)
@@ -251,7 +251,7 @@ func BenchmarkPage(b *testing.B) {
 		r.do(chromedp.Navigate("about:blank"))
 		measure("s/load", func() { r.do(chromedp.Navigate(r.address())) }, ".figure h2", "Where the time went")
 		measure("s/grid", func() { r.click(`a[href="#bugs"]`) }, "#shown", "854 of 854")
-		measure("s/filter", func() { r.press("/" + kb.Backspace + "7") }, "#shown", "131 of 854")
+		measure("s/filter", func() { r.press("/" + kb.Backspace + "7") }, "#shown", "130 of 854")
 		measure("s/story", func() { r.click("tbody tr:last-child a") }, ".timeline .status", "30 candidates")
 	}
 	for unit, total := range totals {

@@ -67,6 +67,8 @@ type evaluation struct {
 type ranker struct {
 	Name  string       `json:"name"`
 	Curve [][2]float64 `json:"curve"`
+	// Interval is that of hit@1.
+	Interval scores.Interval `json:"interval"`
 }
 
 // indexOf asks storyOf for the number of each entry's story, in a fixed order.
@@ -91,8 +93,10 @@ func indexOf(study *report.Study, findings *report.Findings, storyOf func(*repor
 	x.ID = store.Key(identity...)
 	for _, e := range study.Evaluations {
 		drawn := evaluation{Name: e.Name, Depth: slices.Max(scores.Cutoffs), Rankers: []ranker{}}
-		for _, name := range e.Rankers {
-			drawn.Rankers = append(drawn.Rankers, ranker{name, e.Curve(name, drawn.Depth)})
+		for _, r := range findings.Rankers {
+			if r.Name == e.Name && r.N > 0 {
+				drawn.Rankers = append(drawn.Rankers, ranker{r.Ranker, e.Curve(r.Ranker, drawn.Depth), r.Intervals["hit_at_1"]})
+			}
 		}
 		x.Evaluations = append(x.Evaluations, drawn)
 	}

@@ -56,23 +56,21 @@ function axisFor(low, high, wholeOnly) {
 }
 
 // Step curves. Each line is {name, points: [[x, y], ...], end}, with x rising.
-function curves(title, lines, { xTitle, yTitle, share = false, wholeX = true }) {
-  const left = 54, right = chartWidth - 44, top = 10, bottom = 226;
+function curves(title, lines, { xTitle, yTitle, share = false, wholeX = true, height = 216 }) {
+  const left = 54, right = chartWidth - 44, top = 16, bottom = top + height;
   const xs = lines.flatMap((l) => [...l.points.map((p) => p[0]), l.end]).filter((v) => v > 0);
   const xAxis = axisFor(xs.reduce((a, b) => Math.min(a, b), Infinity), most(xs), wholeX);
   const yTicks = share ? [0, 0.2, 0.4, 0.6, 0.8, 1] : ticksTo(most(lines.map((l) => l.points.at(-1)?.[1] ?? 0)), true);
   const x = (v) => +(left + xAxis.at(v) * (right - left)).toFixed(1), y = (v) => +(bottom - (v / yTicks.at(-1)) * (bottom - top)).toFixed(1);
   const show = share ? (v) => Math.round(100 * v) + "%" : whole;
   const keys = lines.map((l, i) => ({ ...l, line: true, index: l.index ?? i, colour: runColour(l.index ?? i) }));
-  const written = [];
+  const ends = [];
   const drawn = keys.map((l) => {
     const last = l.points.at(-1)?.[1] ?? 0, start = share && l.points[0]?.[0] === 1 ? `M${x(1)} ${y(l.points[0][1])}` : `M${left} ${bottom}`;
-    const free = written.every(([px, py]) => Math.abs(px - x(l.end)) > 30 || Math.abs(py - y(last)) > 11);
-    if (free) written.push([x(l.end), y(last)]);
+    if (ends.every(([px, py]) => Math.abs(px - x(l.end)) > 30 || Math.abs(py - y(last)) > 11)) ends.push([x(l.end), y(last), show(last)]);
     return [
       svg("path", { d: start + l.points.map(([px, py]) => `H${x(px)}V${y(py)}`).join("") + `H${x(l.end)}`, ...stroke(l) }, svg("title", null, l.name)),
       svg("circle", { cx: x(l.end), cy: y(last), r: 3, style: { fill: l.colour } }),
-      free && label(x(l.end) + 7, y(last) + 4, show(last), "start", "var(--text)"),
     ];
   });
   const turned = label(0, 0, yTitle, "middle");
@@ -81,6 +79,8 @@ function curves(title, lines, { xTitle, yTitle, share = false, wholeX = true }) 
     yTicks.map((t) => [rule(left, y(t), right, y(t), t ? undefined : "var(--muted)"), label(left - 7, y(t) + 4, show(t), "end")]),
     xAxis.ticks.map((t) => [rule(x(t), bottom, x(t), bottom + 4, "var(--muted)"), label(x(t), bottom + 18, short(t), "middle")]),
     label((left + right) / 2, bottom + 37, xTitle + (xAxis.log ? " (log scale)" : ""), "middle"), turned, drawn,
+    // Where a curve ends early, its figure goes above the lines that run on.
+    ends.map(([px, py, text]) => label(px + 7, py + (px < right - 12 ? -5 : 4), text, "start", "var(--text)")),
   ], bottom + 62, keys);
 }
 
@@ -102,6 +102,26 @@ function stacks(title, rows, keys, show) {
     ];
   });
   return chart(title, bars, rows.length * pitch + 16, keys.filter((key) => rows.some((row) => row.parts.get(key.id) > 0)));
+}
+
+// A dot with whiskers for each row: {name, share, interval}.
+function whiskers(title, rows, xTitle) {
+  const pitch = 48, left = 10, right = chartWidth - 16, bottom = rows.length * pitch;
+  const ticks = ticksTo(100 * most(rows.map((row) => row.interval?.[1] ?? 0)), true);
+  const x = (share) => +(left + ((100 * share) / ticks.at(-1)) * (right - left)).toFixed(1);
+  return chart(title, [
+    rows.map((row, i) => {
+      const y = i * pitch + 30, figures = row.interval ? `${percent(row.share)} (${row.interval.map(percent).join(" to ")})` : "no result";
+      return [
+        label(0, y - 17, fitted(row.name, chartWidth - textWidth(figures) - 16), "start", "var(--text)"), label(chartWidth, y - 17, figures, "end"), rule(left, y, right, y),
+        row.interval && svg("path", { d: `M${x(row.interval[0])} ${y - 4}v8m0-4H${x(row.interval[1])}m0-4v8`, ...stroke({ index: 0, colour: runColour(i) }) }),
+        row.interval && svg("circle", { cx: x(row.share), cy: y, r: 4.5, style: { fill: runColour(i) } }),
+      ];
+    }),
+    rule(left, bottom, right, bottom, "var(--muted)"),
+    ticks.map((t) => [rule(x(t / 100), bottom, x(t / 100), bottom + 4, "var(--muted)"), label(x(t / 100), bottom + 18, t + "%", "middle")]),
+    label(chartWidth / 2, bottom + 37, xTitle, "middle"),
+  ], bottom + 36, []);
 }
 
 // Writes the chart with the light theme's colours spelled out.

@@ -24,12 +24,16 @@ const costs = {
   seconds: { title: "Seconds", axis: "Seconds spent on the bug’s candidates" },
 };
 
+// With few runs, the curves stand beside two charts of bars.
+const fewRuns = data.runs.length <= 4;
+
 function costCurves(unit) {
   const lines = data.runs.map((run, index) => {
     const cells = run.cells.filter(Boolean), paid = cells.filter((c) => c.to_repair).map((c) => c.to_repair[unit]).sort((a, b) => a - b);
     return { name: run.name, index, points: paid.map((cost, i) => [cost, i + 1]), end: most([...paid, ...cells.map((c) => c.spent[unit])]) };
   });
-  return curves(`Repairs against ${unit} spent`, lines.filter((l) => l.end > 0), { xTitle: costs[unit].axis, yTitle: "Bugs repaired", wholeX: unit !== "seconds" });
+  return curves(`Repairs against ${unit} spent`, lines.filter((l) => l.end > 0),
+    { xTitle: costs[unit].axis, yTitle: "Bugs repaired", wholeX: unit !== "seconds", height: fewRuns ? Math.max(150, 92 * data.runs.length + 36) : 216 });
 }
 
 function costFigure() {
@@ -42,8 +46,12 @@ function costFigure() {
       unit === "tokens" && !data.runs.every(spends) && " Runs without a model spend no tokens, and show under the other measures.");
   };
   const choice = el("select", { "aria-label": "Measure of cost", on: { change: () => show(choice.value) } }, units.map((unit) => el("option", { value: unit }, costs[unit].title)));
-  show(units[0]);
-  return figure("repairs-by-cost", "Repairs against cost", holder, note, choice);
+  // Curves that never rise say little, so tokens come first only if some led to a repair.
+  const unhelpful = !data.runs.some((run) => spends(run) && run.figures.repaired > 0) && data.runs.some((run) => run.figures.repaired > 0);
+  show((choice.value = unhelpful ? "candidates" : units[0]));
+  const node = figure("repairs-by-cost", "Repairs against cost", holder, note, choice);
+  node.classList.toggle("tall", fewRuns);
+  return node;
 }
 
 function stackFigure(name, title, keys, partsOf, totalOf, show, note) {
@@ -54,23 +62,28 @@ function stackFigure(name, title, keys, partsOf, totalOf, show, note) {
 function overview() {
   const seen = new Set([...outcomes, ...data.runs.flatMap((run) => Object.keys(run.figures.outcomes))]);
   const times = [["prepare", "image and admission", "regression"], ["model", "model", "not_applied"], ["tests", "compiling and tests", "trigger_failed"], ["other", "waiting and the rest", "unrepaired"]];
+  const rates = data.runs.map((run) => ({ name: run.name, share: run.figures.rate_admitted, interval: run.figures.interval_admitted }));
   return [
     notices(),
     data.runs.length === 1 && tiles(data.runs[0].figures),
     el("div.figures", null,
       costFigure(),
+      figure("rates", "Repair rate", whiskers("Repair rate", rates, "Admitted bugs with a plausible patch, and the 95% interval")),
       stackFigure("bugs", "What became of each bug", [...states].map(([id, name]) => ({ id, name, colour: colour(id) })),
-        (f) => f.states, (f) => `${whole(f.repaired)} of ${whole(f.selected)} repaired`, whole, "Repaired means that a patch passed every admitted test. That does not make it correct."),
+        (f) => f.states, (f) => `${whole(f.repaired)} of ${whole(f.selected)} repaired`, whole),
       stackFigure("outcomes", "What became of each candidate", [...seen].map((id) => ({ id, name: words(id), colour: colour(id) })),
         (f) => f.outcomes, (f) => count(f.candidates, "candidate"), whole),
       stackFigure("time", "Where the time went", times.map(([id, name, like]) => ({ id, name, colour: colour(like) })),
         (f) => f.time, (f) => duration(sum(Object.values(f.time))), duration, "Summed over bugs and candidates. Work overlaps, so a run ends sooner than this.")),
-    data.sheets.filter((s) => !s.localization).map(sheet),
+    el("div.sheets", null, data.sheets.filter((s) => !s.localization).map(sheet)),
   ];
 }
 
 function localization() {
-  const drawn = data.evaluations.map((e, i) => figure(`hit-at-k-${i + 1}`, `Hit@k: ${e.name}`,
-    curves(`Hit@k: ${e.name}`, e.rankers.map((r) => ({ name: r.name, points: r.curve, end: e.depth })), { xTitle: "k, the files read from the top", yTitle: "Reports with a faulty file in the top k", share: true })));
-  return [data.runs.length === 0 && notices(), el("div.figures", null, drawn), data.sheets.filter((s) => s.localization).map(sheet)];
+  const axes = { xTitle: "k, the files read from the top", yTitle: "Reports with a faulty file in the top k", share: true };
+  const drawn = data.evaluations.map((e, i) => [
+    figure(`hit-at-k-${i + 1}`, `Hit@k: ${e.name}`, curves("Hit@k", e.rankers.map((r) => ({ name: r.name, points: r.curve, end: e.depth })), axes)),
+    figure(`hit-at-1-${i + 1}`, `Hit@1: ${e.name}`, whiskers("Hit@1", e.rankers.map((r) => ({ ...r, share: r.curve[0][1] })), "Reports with a faulty file first, and the 95% interval")),
+  ]);
+  return [data.runs.length === 0 && notices(), el("div.figures", null, drawn), el("div.sheets", null, data.sheets.filter((s) => s.localization).map(sheet))];
 }
