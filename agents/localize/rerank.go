@@ -72,7 +72,9 @@ type Reranker struct {
 // Choice is a model's answer.
 type Choice struct {
 	// Paths are among the candidates, the likeliest first. Invented are the others that it named.
-	Paths, Invented           []string
+	Paths, Invented []string
+	// Reply is its last one, which is untrusted.
+	Reply                     string
 	PromptTokens, ReplyTokens int
 }
 
@@ -167,6 +169,7 @@ func (r Reranker) choose(ctx context.Context, report string, files []Candidate, 
 	case err != nil:
 		return nil, err
 	}
+	total.Reply = reply.Text
 	total.PromptTokens += reply.PromptTokens
 	total.ReplyTokens += reply.ReplyTokens
 	var paths []string

@@ -28,7 +28,17 @@ func (a *app) localizeCommand() *cobra.Command {
 		},
 	}
 	cmd.AddCommand(a.rankCommand(), a.evalCommand(), a.manifestCommand(), a.coverageCommand(), a.attributeCommand())
+	for _, sub := range cmd.Commands() {
+		hideFlags(sub, "bundle")
+	}
 	return cmd
+}
+
+// hideFlags leaves out of the help what a group brings and cmd has no use for.
+func hideFlags(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		_ = cmd.Flags().MarkHidden(name) // It fails only for a flag that cmd lacks.
+	}
 }
 
 // defaultSeed is that of the published samples. Unlike a repair's, it is not random.
@@ -64,7 +74,7 @@ func (a *app) showFlags(cmd *cobra.Command, help map[string]string) {
 func (a *app) rankingCommand(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
 	a.command(cmd, config.Paths|config.Localize|config.Model, run)
 	a.showFlags(cmd, map[string]string{
-		"temperature": "sample at temperature `T` (default 0)", "num-ctx": "", "max-tokens": "", "think": "", "request-timeout": "", "prompts": "",
+		"temperature": "sample at temperature `T` (default 0)", "num-ctx": "", "max-tokens": "limit a reply to `TOKENS` (default 1024, or 4096 with --think)", "think": "", "request-timeout": "", "prompts": "",
 	})
 	cmd.Flags().Lookup("model").Usage = "have the model `NAME`, or NAME@SERVER, rerank the best files (default: no model)"
 	cmd.Flags().Lookup("embed-model").Usage = "add the Ollama embedding model `NAME` to fused (default: none)"

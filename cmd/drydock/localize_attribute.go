@@ -34,7 +34,7 @@ func (a *app) attributeCommand() *cobra.Command {
 	a.rankingCommand(cmd, func(ctx context.Context, _ []string) error { return a.attribute(ctx, cmd, &f, &q) })
 	a.showFlags(cmd, sampleHelp)
 	cmd.Flags().Lookup("ranker").Usage = "take the candidates from the ranker `NAME`; repeatable (default path_only, as published)"
-	cmd.Flags().Lookup("top-k").Hidden = true
+	hideFlags(cmd, "top-k")
 	return cmd
 }
 

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"drydock/agents/localize"
+	"drydock/internal/clean"
 	"drydock/internal/evaluation"
 	"drydock/internal/gitcache"
 	"drydock/internal/report"
@@ -50,7 +51,7 @@ func (a *app) rankCommand() *cobra.Command {
 		return a.rank(ctx, cmp.Or(strings.Join(args, ""), "."), f)
 	})
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
-	cmd.Flags().Lookup("data").Hidden, cmd.Flags().Lookup("repos").Hidden = true, true
+	hideFlags(cmd, "data", "repos", "pack")
 	return cmd
 }
 
@@ -110,7 +111,7 @@ func (a *app) printRanking(r evaluation.Result, first int) error {
 		a.display.Note("note: %s: dropped %s that the model was not shown: %s", r.Name, report.Count(len(r.Choice.Invented), "invented path"), report.Some(r.Choice.Invented, 3))
 	}
 	if r.Choice != nil && len(r.Choice.Paths) == 0 {
-		a.display.Note("note: %s: the model chose none of the files", r.Name)
+		a.display.Note("note: %s: the model chose none of the files; it said: %s", r.Name, clean.Line(r.Choice.Reply, 200))
 	}
 	var rows [][]string
 	for i, m := range r.Matches[:min(len(r.Matches), first)] {

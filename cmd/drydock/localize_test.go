@@ -72,7 +72,7 @@ func TestLocalizeRank(t *testing.T) {
 	rank := "localize rank " + l.project
 	l.run(rank, "The discount is wrong", 0, "1 shop/b.py", "discount", "tests/test_b.py", "ranked lower")
 	l.run(rank+" --json -n 1", "later", 0, `{"ranker":"fused","rank":1,"path":"shop/new.py"`)
-	if out := l.run(rank+" --commit HEAD^ --ranker skeleton,path_only", "later parcel ship", 0, "path_only:", "skeleton: 1 shop/c.py"); strings.Contains(out, "new.py") {
+	if out := l.run(rank+" --commit HEAD^ --ranker skeleton,path_only", "later parcel ship", 0, "skeleton: 1 shop/c.py", "path_only:"); strings.Contains(out, "new.py") {
 		t.Errorf("a later commit's file is ranked:\n%s", out)
 	}
 	l.run(rank, " \n", exitUsage, "the report is empty")

@@ -189,8 +189,9 @@ func (c *checker) display(closing string) shape {
 	case c.peek() == "yield" && closing == ")":
 		return c.yieldOrExpressions()
 	}
+	star := c.peek() == "*"
 	first := c.starred(c.namedExpression)
-	if c.comprehension() {
+	if c.check(!star || c.peek() == "," || c.peek() == "]"); c.comprehension() {
 		return value
 	}
 	return c.tuple(first, c.namedExpression)

@@ -50,7 +50,9 @@ func (s *source) wellFormedPython() bool {
 	for c.peek() != theEnd {
 		c.statement()
 	}
-	return !c.failed && !strings.Contains(s.text, "\x00")
+	// A backslash must have a line to continue on.
+	dangling := len(s.tokens) > 0 && strings.TrimLeft(s.text[s.tokens[len(s.tokens)-1].end:], " \t") == "\\\n"
+	return !c.failed && !dangling && !strings.Contains(s.text, "\x00")
 }
 
 // indentTo opens or closes blocks. Two margins must compare alike whether a tab is

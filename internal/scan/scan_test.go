@@ -113,7 +113,7 @@ func TestOnlyWellFormedPythonHasASkeleton(t *testing.T) {
 		},
 		false: {
 			"print 'x'", "exec code", "x = 0777", "x = 10L", "x = ur'a'", "a <> b", "`x`", "raise E, 'm'", "try: pass\nexcept E, e: pass", "def g((a, b)): pass",
-			"f(async=1)", "f() = 1", "f(a=1, b)", "def g(a=1, b): pass", "x = (1", "x = 'a", "if x:\npass", "if x:\n        a\n\tb", " x", "try: pass", "x = b'é'", "\ufeffx",
+			"f(async=1)", "f() = 1", "(*a)", "f(a=1, b)", "def g(a=1, b): pass", "x = (1", "x = 'a", "if x:\npass", "if x:\n        a\n\tb", " x", "try: pass", "x = b'é'", "\ufeffx",
 		},
 	} {
 		for _, statement := range statements {
