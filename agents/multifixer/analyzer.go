@@ -45,7 +45,7 @@ const (
 	sayNudge    = "That is neither a tool call nor a conclusion. Call a tool, or answer with a line that starts with ROOT CAUSE: and one that starts with RELEVANT:."
 	sayRepeated = "You made this call before, and its answer is above."
 	sayNoMore   = "No calls are left."
-	sayConclude = `No more look-ups. Give your conclusion now, as JSON: {"root_cause": "what is wrong and what must change", "relevant": ["Class.method"]}`
+	sayConclude = `No more look-ups. Give your conclusion now, as a JSON object. Under "root_cause", explain the fault in this code. Under "relevant", list the names of the functions that bear on it.`
 )
 
 var conclusionFormat = json.RawMessage(`{"type":"object","properties":{"root_cause":{"type":"string"},` +
@@ -63,10 +63,13 @@ func (z *analyzer) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		t := readTurn(a.Reply)
+		t := z.readTurn(a)
 		if a.TooLong != "" {
 			tell(ctx, z.Setup, analysisStage, "no_call", a, nil, "%s", a.TooLong)
 			break
+		}
+		if strings.Contains(strings.ToLower(a.Text), "root cause") {
+			t.cause = cmp.Or(t.cause, z.unlabelled(a))
 		}
 		if len(t.calls) == 0 && t.cause != "" {
 			z.conclude(ctx, a, t)
@@ -80,21 +83,35 @@ func (z *analyzer) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t := readTurn(a.Reply)
-	if text := strings.TrimSpace(code.WithoutThinking(a.Text)); t.cause == "" && len(t.calls) == 0 && a.CutOff == "" && z.isAboutBug(text) {
-		t.cause = text
+	t := z.readTurn(a)
+	if len(t.calls) == 0 {
+		t.cause = cmp.Or(t.cause, z.unlabelled(a))
 	}
 	z.conclude(ctx, a, t)
 	return nil
 }
 
-// isAboutBug reports whether words without a label name some of the suspect code.
-func (z *analyzer) isAboutBug(text string) bool {
+// readTurn takes a root cause that only repeats the instructions for none.
+func (z *analyzer) readTurn(a answer) turn {
+	t := readTurn(a.Reply)
+	if parrots(t.cause, cmp.Or(z.prompts["multi-analyze"], analyzeText)+sayConclude) {
+		t.cause = ""
+	}
+	return t
+}
+
+// unlabelled returns a whole reply in plain words if it names some of the suspect code, or "".
+func (z *analyzer) unlabelled(a answer) string {
+	text := strings.TrimSpace(code.WithoutThinking(a.Text))
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \n\t.,:;()`'\"*", r) })
-	return !strings.Contains(text, "```") && slices.ContainsFunc(z.buggy.hunks, func(h hunk) bool {
+	about := slices.ContainsFunc(z.buggy.hunks, func(h hunk) bool {
 		at := z.buggy.sheet(h.Number).Surroundings(h.Number)
 		return slices.Contains(words, at.Function) || strings.Contains(text, h.path)
 	})
+	if !about || a.CutOff != "" || strings.HasPrefix(text, "```") || strings.HasPrefix(text, "{") {
+		return ""
+	}
+	return text
 }
 
 func (z *analyzer) ask(ctx context.Context, last bool) (answer, error) {

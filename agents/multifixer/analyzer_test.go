@@ -108,6 +108,15 @@ func TestTheAnalyzerIsBounded(t *testing.T) {
 	same(t, "the conclusion", analysis.RootCause+analysis.Snippets[0].Name, "The function taxed multiplies by zero.Cart.empty")
 }
 
+func TestAConclusionInPlainWords(t *testing.T) {
+	for reply, want := range map[string]string{"The root cause is in `taxed`.": "1 true", "The root cause is bad luck.": "3 false",
+		"ROOT CAUSE: What is wrong, why the test fails.": "3 false"} {
+		r := newRig(t, func(request) llm.Reply { return text("%s", reply) })
+		analysis, _, _ := Analyze(t.Context(), r.setup, r.options, nil)
+		same(t, reply, fmt.Sprint(len(r.requests), analysis.RootCause != ""), want)
+	}
+}
+
 func FuzzReplies(f *testing.F) {
 	f.Add("CALL search x\nROOT CAUSE: y\nRELEVANT: z")
 	f.Add("{\"name\": \"fields\", \"args\": []}\nHunk 2\n```\ndef taxed(a):\n  pass\n```")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"drydock/agents"
 	"drydock/agents/prompt"
@@ -30,6 +31,12 @@ func ask(ctx context.Context, s agents.Setup, q agents.Question, versions iter.S
 		return answer{}, err
 	}
 	return answers[0], nil
+}
+
+// parrots reports whether a model's words are copied from its instructions, as those of
+// small models often are.
+func parrots(words, instructions string) bool {
+	return strings.Contains(strings.ToLower(instructions), strings.ToLower(strings.Trim(words, " .")))
 }
 
 // details are the particulars of a step. Empty ones are left out of the record.

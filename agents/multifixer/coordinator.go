@@ -166,6 +166,9 @@ func readChoice(a answer, key string, allowed []int) (choice int, reason string,
 	if m := jsonReason.FindStringSubmatch(text); m != nil && json.Unmarshal([]byte(`"`+m[1]+`"`), &reason) != nil {
 		reason = m[1]
 	}
+	if parrots(reason, coordinateText+selectText) {
+		reason = ""
+	}
 	var named []int
 	for _, m := range matches {
 		n, _ := strconv.Atoi(strings.Join(m[2:], "")) // At most five digits.
