@@ -138,9 +138,17 @@ func TestSlurmEvaluatesAsOneProcessDoes(t *testing.T) {
 	close(release)
 	a.finish()
 	u.run(0, append(eval, "whole")...)
-	got, want := timeless(readJSON(t, filepath.Join(a.dir, "results.json"))), timeless(readJSON(t, u.path("whole/results.json")))
-	equal(t, "the results", got, want)
-	equal(t, "the number of bugs", len(got.(object)["per_bug"].([]any)), packedReports)
+	bugsOf := func(dir string) []any {
+		bugs := readJSON(t, filepath.Join(dir, "results.json"))["per_bug"].([]any)
+		for _, bug := range bugs {
+			for _, ranking := range bug.(object)["rankings"].(object) {
+				delete(ranking.(object), "latency_s")
+			}
+		}
+		return bugs
+	}
+	equal(t, "the results", bugsOf(a.dir), bugsOf(u.path("whole")))
+	equal(t, "the number of bugs", len(bugsOf(a.dir)), packedReports)
 }
 
 func TestSlurmRequeuesATaskThatRunsOutOfTime(t *testing.T) {

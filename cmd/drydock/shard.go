@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 	"drydock/internal/runs"
 	"drydock/internal/shard"
 	"drydock/internal/store"
+	"drydock/sandbox/judge"
 )
 
 // shardFlags are those of the commands whose bugs can be split between processes.
@@ -56,15 +56,29 @@ func (f *shardFlags) split(ctx context.Context, s *selection) ([][]string, error
 			for _, layer := range l.Layers {
 				items[i].Group = append(items[i].Group, layer.String())
 			}
-			for _, step := range slices.Sorted(maps.Keys(l.Admission.Seconds)) {
-				items[i].Cost += l.Admission.Seconds[step]
-			}
+			items[i].Cost = admittedCost(l.Admission)
 		}
 		if len(f.costs) > 0 {
 			items[i].Cost = measured[bug.ID]
 		}
 	}
 	return shard.Split(items, f.shard.Count), nil
+}
+
+// admittedCost is about what one patch costs: a container, and compiling and testing
+// with the quickest of the drivers that admission timed.
+func admittedCost(a *judge.Admission) float64 {
+	const container = 1
+	var times []float64
+	for step, seconds := range a.Seconds {
+		if driver, isTest := strings.CutSuffix(step, " test"); isTest {
+			times = append(times, a.Seconds[driver+" compile"]+seconds)
+		}
+	}
+	if times == nil {
+		return container
+	}
+	return container + slices.Min(times)
 }
 
 // lockOf returns the lock that the settings name, or the bundle's for the selected bugs, or an empty one.

@@ -73,9 +73,11 @@ func (a *app) workOf(ctx context.Context, root *cobra.Command, args []string) (*
 		w.args = append(w.args, "--out", w.dir)
 	}
 	if given("resume") != "" || runs.Begun(w.dir) {
-		if w.run, err = runs.View(w.dir); err == nil {
-			w.dir = w.run.Dir
+		if w.run, err = runs.View(w.dir); err != nil {
+			return nil, err
 		}
+		w.dir = w.run.Dir
+		_, err = a.settings([]string{w.dir}, w.run.Manifest.Settings)
 		return w, err
 	}
 	if !strings.Contains(cmd.Use, "BUGS") {
