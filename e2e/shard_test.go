@@ -30,7 +30,8 @@ func repairCarts(patches int, more ...string) []string {
 // perBug is results without the shards' own records.
 func perBug(t *testing.T, run string) map[string]any {
 	all := results(t, run)
-	for name := range all {
+	for name, result := range all {
+		delete(result.(object), "model_seconds")
 		if filepath.Dir(name) == "/shards" {
 			delete(all, name)
 		}

@@ -122,7 +122,7 @@ func (a *app) packProgram(m *pack.Manifest, f packFlags) (packPart, error) {
 		}
 	}
 	return func(dir string) error {
-		err := pack.CopyFile(program, filepath.Join(dir, pack.Program), 0o755)
+		err := pack.CopyFile(program, filepath.Join(dir, pack.Program))
 		for i := 0; i < len(models) && err == nil; i++ {
 			a.display.Note("Copying the model %s.", f.models[i])
 			err = models[i].CopyTo(filepath.Join(dir, pack.Models))
@@ -188,7 +188,7 @@ func (a *app) packReports(ctx context.Context, cmd *cobra.Command, m *pack.Manif
 		err := store.WriteJSON(filepath.Join(dir, pack.Sample), listing)
 		for name, file := range files {
 			if err = cmp.Or(err, ctx.Err()); err == nil {
-				err = pack.CopyFile(file, filepath.Join(dir, pack.Data, s.Name, name), 0o644)
+				err = pack.CopyFile(file, filepath.Join(dir, pack.Data, s.Name, name))
 			}
 		}
 		for name, mirror := range mirrors {

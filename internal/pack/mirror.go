@@ -52,7 +52,7 @@ func copyTree(from, to string) error {
 	case err != nil:
 		return err
 	case !info.IsDir():
-		return CopyFile(from, to, 0o644)
+		return CopyFile(from, to)
 	}
 	entries, err := os.ReadDir(from)
 	for i := 0; i < len(entries) && err == nil; i++ {

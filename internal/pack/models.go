@@ -73,7 +73,7 @@ func (m Model) CopyTo(dir string) error {
 		if _, err := os.Stat(to); err == nil {
 			continue // Models share blobs.
 		}
-		if err := CopyFile(filepath.Join(m.dir, file), to, 0o644); err != nil {
+		if err := CopyFile(filepath.Join(m.dir, file), to); err != nil {
 			return err
 		}
 	}

@@ -90,19 +90,27 @@ func Write(ctx context.Context, dir string, m *Manifest, fill func(dir string) e
 	if m.Files, err = list(ctx, temp); err != nil {
 		return err
 	}
-	if err := errors.Join(store.WriteJSON(filepath.Join(temp, manifestFile), m), os.Chmod(temp, 0o755)); err != nil {
+	if err := store.WriteJSON(filepath.Join(temp, manifestFile), m); err != nil {
 		return err
 	}
 	_ = os.Remove(dir) // Only an empty one goes; the rename reports any other.
 	return os.Rename(temp, dir)
 }
 
+// list describes a new pack's files, and lets all read them: a pack is often another user's.
 func list(ctx context.Context, dir string) (files []File, err error) {
 	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() {
+		if err != nil {
+			return err
+		}
+		mode := fs.FileMode(0o644)
+		if d.IsDir() || path == Program {
+			mode = 0o755
+		}
+		if !d.IsDir() {
 			files = append(files, File{Path: path})
 		}
-		return err
+		return os.Chmod(filepath.Join(dir, path), mode)
 	})
 	if err != nil {
 		return nil, err
@@ -179,8 +187,8 @@ func (m *Manifest) Verify(ctx context.Context, dir string) (faults []string, err
 	return faults, err
 }
 
-// CopyFile copies a file into a pack, where all who can reach it may read it.
-func CopyFile(from, to string, mode fs.FileMode) error {
+// CopyFile copies a file into a pack.
+func CopyFile(from, to string) error {
 	in, err := os.Open(from)
 	if err != nil {
 		return err
@@ -189,7 +197,7 @@ func CopyFile(from, to string, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	out, err := os.Create(to)
 	if err != nil {
 		return err
 	}

@@ -38,8 +38,11 @@ func write(dir string, files map[string]string) (err error) {
 func TestVerifyNamesEachFileThatDidNotArrive(t *testing.T) {
 	dir := t.TempDir()
 	must(t, Write(t.Context(), dir, &Manifest{}, func(dir string) error {
-		return write(dir, map[string]string{"a": "same", "b/c": "short", "b/d": "flipped", "e": "gone"})
+		return errors.Join(write(dir, map[string]string{"b/c": "short", "b/d": "flipped", "e": "gone"}), os.WriteFile(filepath.Join(dir, "a"), nil, 0o600))
 	}))
+	if info, err := os.Stat(filepath.Join(dir, "a")); err != nil || info.Mode() != 0o644 {
+		t.Errorf("other users cannot read a file: %v, %v", info, err)
+	}
 	fails(t, CheckFree(dir), "in the way")
 	must(t, errors.Join(write(dir, map[string]string{"b/c": "sh", "b/d": "flopped", "added": ""}), os.Remove(filepath.Join(dir, "e"))))
 	m, err := Read(dir)
