@@ -13,6 +13,7 @@ import (
 
 	"drydock/bench/internal/dataset"
 	"drydock/bench/internal/text"
+	"drydock/bench/reports"
 	"drydock/internal/gitcache"
 )
 
@@ -47,7 +48,7 @@ func (c *Catalog) checkData() error {
 		known = append(known, k.parts...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.opts.Data)) {
-		if name != "" && !slices.Contains(known, name) {
+		if name != "" && !slices.Contains(known, name) && !reports.Selects(name) {
 			return usagef("a path is given for %q, which is none of %s%s", name, strings.Join(known, ", "), text.Suggest(name, known))
 		}
 	}
