@@ -124,6 +124,15 @@ func (a *app) choose(ctx context.Context, selectors []string) (*selection, error
 	if err != nil {
 		return nil, err
 	}
+	if len(selectors) == 0 && cfg.Lock != "" {
+		locked, err := readLock(cfg.Lock)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		for _, bug := range locked.Bugs() {
+			selectors = append(selectors, bug.ID)
+		}
+	}
 	return a.chooseWith(ctx, cfg, catalogOptions(&cfg.Settings), selectors)
 }
 
