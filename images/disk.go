@@ -44,7 +44,7 @@ func chainsOf(stock []*stored) map[digest.Digest]int64 {
 	sizes := map[digest.Digest]int64{}
 	for _, s := range stock {
 		for n, chain := range s.chains {
-			sizes[chain] = s.sizes[n]
+			sizes[chain] = max(sizes[chain], s.sizes[n])
 		}
 	}
 	return sizes

@@ -203,7 +203,7 @@ func Parse(data []byte) (*File, error) {
 	return f, nil
 }
 
-var bugID = regexp.MustCompile(`^[a-z0-9]+:[\pL\pN._:+-]{1,200}$`)
+var bugID = regexp.MustCompile(`^[a-z0-9]+:[^/\\\pC]{1,200}$`)
 
 // ValidID reports whether a name from elsewhere can be a bug's ID, and so part of a file's name.
 func ValidID(id string) bool { return bugID.MatchString(id) }
