@@ -120,7 +120,7 @@ func TestALockHoldsARebuildToItsVersions(t *testing.T) {
 	u.run(1, "build", filepath.Join(examples, "ledger"), "--lock", "drydock.lock").says("project:ledger is not in the lock")
 	u.run(1, "build", bug, "--lock", "drydock.lock", "--python", "3.8").says("the runtime is to be 3.8, and was 3.9")
 	u.write("cart/project/cart/new.py", "")
-	u.run(1, "validate", bug, "--patch", "gold", "--lock", "drydock.lock", "--out", "refused").says("the source differs in cart/new.py")
+	u.run(1, "validate", bug, "--patch", "gold", "--lock", "drydock.lock", "--out", "refused", "--json").says("the source differs in cart/new.py")
 	must(t, os.Remove(u.path("cart/project/cart/new.py")))
 
 	lab := newLab(t, nil)
@@ -151,27 +151,31 @@ func TestALockHoldsARebuildToItsVersions(t *testing.T) {
 	if !slices.Contains(line["packages"].([]any), "six==1.15.0") || line["admitted"] != true {
 		t.Errorf("got %v", line)
 	}
-	lab.run(1, "validate", u.path(bug), "--patch", "gold", "--lock", "older.lock", "--out", "refused").says("is not the locked", "site-packages/six.py")
+	lab.run(1, "validate", u.path(bug), "--patch", "gold", "--lock", "older.lock", "--out", "refused", "--json").says("is not the locked", "site-packages/six.py")
 
-	keepsWithinABudget(t, lab)
+	keepsWithinABudget(t, u, lab)
 }
 
 // keepsWithinABudget judges three bugs of which only one fits on the engine at a time.
-func keepsWithinABudget(t *testing.T, lab *user) {
-	// The budget is that of one such image, as a rebuild keeps its toolchain apart.
-	const ballast = 40 << 20
+func keepsWithinABudget(t *testing.T, u, lab *user) {
+	const ballast = 20 << 20
 	var budget float64
 	for _, line := range lab.run(0, "images", "ls", "--json").lines("bytes") {
 		budget = max(budget, line["bytes"].(float64)+ballast*1.5)
 	}
-	args := []string{"validate", "--patch", "gold", "--admission-runs", "1", "--check", "--out", "run", "--max-disk", fmt.Sprintf("%.0f", budget)}
+	var bugs []string
 	for _, name := range []string{"a", "b", "c"} {
-		args = append(args, lab.copyCart(".", name))
-		lab.write(name+"/bug.toml", fmt.Sprintf("source = 'project'\nfix = 'fix.diff'\nsetup = ['yes %s | head -c %d >/opt/ballast']\n", name, ballast))
+		bugs = append(bugs, u.path(u.copyCart(".", name)))
+		u.write(name+"/bug.toml", fmt.Sprintf("source = 'project'\nfix = 'fix.diff'\nsetup = ['yes %s | head -c %d >/opt/ballast']\n", name, ballast))
 	}
-	lab.run(0, args...).says("3 plausible")
+	// Under a lock, the lab builds on the toolchain that it has.
+	u.run(0, append([]string{"images", "lock", "-o", "three.lock"}, bugs...)...)
+	bugs = append(bugs, "--lock", u.path("three.lock"), "--max-disk")
+	lab.run(0, slices.Concat([]string{"validate", "--patch", "gold", "--check", "--out", "run"}, bugs, []string{fmt.Sprintf("%.0f", budget)})...).says("3 plausible")
 	if left := column(lab.run(0, "images", "ls", "--json").lines(), "bug"); len(left) != 1 {
 		t.Errorf("the engine has the images of %v, and room for one", left)
 	}
-	lab.run(1, "build", "a", "--max-disk", "100m").says("--max-disk is 100MiB, and this bug needs at least")
+	before := lab.images()
+	lab.run(1, slices.Concat([]string{"build", "--json"}, bugs[2:], []string{"100m"})...).says("--max-disk is 100MiB, and this bug needs at least")
+	equal(t, "the images after a budget that cannot be met", lab.images(), before)
 }

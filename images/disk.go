@@ -140,22 +140,31 @@ func (d *disk) fit(ctx context.Context, size int64, load func() error) error {
 	if err != nil {
 		return err
 	}
+	// A dry run comes first, so that a budget that cannot be met, such as 20m for 20g, costs no image.
+	for _, dry := range []bool{true, false} {
+		if err := d.evict(ctx, slices.Clone(stock), size, dry); err != nil {
+			return err
+		}
+	}
+	return load()
+}
+
+func (d *disk) evict(ctx context.Context, stock []*stored, size int64, dry bool) error {
 	kept := map[*stored]bool{}
 	for bytesOf(stock)+size > d.opts.MaxDisk {
 		oldest := d.oldest(stock, kept)
 		if oldest == nil {
 			return &crowdedError{bytesOf(stock) + size}
 		}
-		removed, err := d.remove(ctx, oldest)
+		removed, err := d.remove(ctx, oldest, dry)
 		if err != nil {
 			return err
 		}
 		if kept[oldest] = true; removed {
-			d.opts.Log.Debug("evicted", "image", oldest.refs[0])
 			stock = slices.DeleteFunc(stock, func(s *stored) bool { return s == oldest })
 		}
 	}
-	return load()
+	return nil
 }
 
 // oldest returns the next image to evict, or nil. An imported one is none, as nothing here could bring it back.
@@ -183,13 +192,17 @@ func (d *disk) oldest(stock []*stored, kept map[*stored]bool) (oldest *stored) {
 	return oldest
 }
 
-// remove takes our names off an image, unless it is in use.
-func (d *disk) remove(ctx context.Context, s *stored) (removed bool, err error) {
+// remove takes our names off an image, unless it is in use. With dry, it only says whether it would.
+func (d *disk) remove(ctx context.Context, s *stored, dry bool) (removed bool, err error) {
 	release, ok := seize(d.opts.CacheDir, s.refs)
 	if !ok {
 		return false, nil
 	}
 	defer release()
+	if dry {
+		return true, nil
+	}
+	d.opts.Log.Debug("removing", "image", s.refs[0])
 	for _, ref := range s.refs {
 		err := d.engine.Untag(ctx, ref)
 		// The containers of a bug that is done are removed in the background.

@@ -111,14 +111,9 @@ func (b *Builder) Prune(ctx context.Context, ids []string, dry bool) (pruned []P
 	stays := map[string]bool{}
 	for _, s := range doomed {
 		p := Pruned{Ref: s.refs[0], Image: s.id, Kind: s.kind, Bugs: append([]string{}, owners[s.id]...)}
-		var removed bool
-		if !dry {
-			if removed, err = b.disk.remove(ctx, s); err != nil {
-				return pruned, err
-			}
-		} else if release, ok := seize(b.opts.CacheDir, s.refs); ok {
-			removed = true
-			release()
+		removed, err := b.disk.remove(ctx, s, dry)
+		if err != nil {
+			return pruned, err
 		}
 		if p.InUse, stays[s.id] = !removed, !removed; removed {
 			before := bytesOf(stock)
