@@ -29,6 +29,7 @@ func TestCallsAreReadInEveryForm(t *testing.T) {
 		"**Root cause:** It calls search(x).\n\n**Relevant:** `Cart.total`, taxed",
 		"## Root Cause\nIt calls search(x).\n## Relevant code\n- Cart.total\n- taxed()",
 		`{"root_cause": "It calls search(x).", "relevant": ["Cart.total", "taxed"]}`,
+		`{"root_cause": "It calls search(x).", "relevant": ["Cart.total", "taxed", "`,
 	} {
 		got := readTurn(llm.Reply{Text: reply})
 		same(t, reply, fmt.Sprint(got.calls, got.cause, got.relevant), "[]It calls search(x).[Cart.total taxed]")

@@ -75,6 +75,7 @@ var (
 
 	causeLabel    = regexp.MustCompile(`(?im)^[ \t#*_>\d.-]*root[ _]cause[ \t*_]*(?::|$)[*_ \t]*`)
 	relevantLabel = regexp.MustCompile(`(?im)^[ \t#*_>\d.-]*relevant(?: code| snippets?| names)?[ \t*_]*(?::|$)[*_ \t]*`)
+	jsonCause     = regexp.MustCompile(`"root_cause"\s*:\s*("(?:[^"\\]|\\.)*")(?:\s*,\s*"relevant"([^\]]*))?`)
 	dottedName    = regexp.MustCompile(`[\pL_][\pL\d_$]*(?:(?:[./#]|::)[\pL_][\pL\d_$]*)*`)
 )
 
@@ -111,6 +112,10 @@ func readTurn(r llm.Reply) (t turn) {
 		} else if c, ok := jsonCall(object); ok {
 			t.calls = append(t.calls, c)
 		}
+	}
+	// A list of names that never ends must not cost the root cause before it.
+	if m := jsonCause.FindStringSubmatch(before); m != nil && t.cause == "" && json.Unmarshal([]byte(m[1]), &t.cause) == nil {
+		t.relevant = dottedName.FindAllString(m[2], -1)
 	}
 	if len(t.calls) == 0 {
 		t.calls = textCalls(before)
