@@ -94,7 +94,7 @@ func (m *material) analyze(ctx context.Context) (Analysis, error) {
 			return Analysis{}, err
 		}
 		if stored.Reused = true; found && stored.Version == analysisVersion && stored.RootCause != "" {
-			tell(ctx, m.Setup, analysisStage, "root_cause", answer{}, details{"reused": true}, "from the stored analysis: %s", stored.RootCause)
+			tell(ctx, m.Setup, analysisStage, "root_cause", answer{}, details{"reused": true}, "root cause, from the stored analysis: %s", stored.RootCause)
 			return stored, nil
 		}
 	}

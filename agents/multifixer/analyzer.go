@@ -265,5 +265,5 @@ func (z *analyzer) conclude(ctx context.Context, a answer, t turn) {
 	} else if detail != "" {
 		z.result.Detail = "the conclusion may be incomplete: " + detail
 	}
-	tell(ctx, z.Setup, analysisStage, "root_cause", a, details{"snippets": labels}, "%s", t.cause)
+	tell(ctx, z.Setup, analysisStage, "root_cause", a, details{"snippets": labels}, "root cause: %s", t.cause)
 }
