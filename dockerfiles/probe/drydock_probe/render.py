@@ -88,6 +88,8 @@ def _container(value: Any, depth: int) -> str:
             if brackets == "{}" and depth > 0:
                 # A set's own order may follow addresses.
                 items = sorted(items) if size <= _SORTED else ()
+            if base is tuple and size == 1 and depth > 0:
+                items = [item + "," for item in items]
             return name + _listing(brackets, items, size, depth) if size or kind is not set else "set()"
     return ""
 

@@ -21,12 +21,17 @@ final class Method {
     final int length;
     /** The new content of the Code attribute, if there is one. */
     Bytes rewritten;
+    /** In the order of their slots. */
+    private final List<Local> locals = new ArrayList<>();
 
     /** A local variable. Its name is a constant of the class, and its type the first letter of a descriptor. */
     static final class Local {
         int slot;
         int name;
         char type;
+        /** The offsets from which, and up to which, it has a value. */
+        int from;
+        int to;
     }
 
     Method(ClassFile file, int access, String name, String descriptor, int start) {
@@ -52,36 +57,68 @@ final class Method {
         return lines;
     }
 
-    /** The variables that have a value at an offset, in the order of their slots. */
+    /** The variables that have a value at an offset. */
     List<Local> localsAt(int offset) {
-        List<Local> locals = new ArrayList<>();
-        int table = file.attribute(attributes, "LocalVariableTable");
-        for (int i = 0; table > 0 && i < file.u2(table); i++) {
-            int entry = table + 2 + 10 * i;
-            if (file.u2(entry) <= offset && offset < file.u2(entry) + file.u2(entry + 2) && !file.text(file.u2(entry + 4)).contains("$")) {
-                add(locals, file.u2(entry + 8), file.u2(entry + 4), file.text(file.u2(entry + 6)).charAt(0));
+        List<Local> live = new ArrayList<>();
+        for (Local local : locals) {
+            if (local.from <= offset && offset < local.to) {
+                live.add(local);
             }
         }
-        return table == 0 && offset == 0 ? parameters() : locals;
+        return live;
+    }
+
+    /**
+     * Reads the table of variables. That of javac 7 runs on through catch blocks in which a variable
+     * has no value, so a range ends where one of the jumps, each from and to, enters it from outside.
+     */
+    void readLocals(List<int[]> jumps) {
+        int table = file.attribute(attributes, "LocalVariableTable");
+        if (table == 0) {
+            addParameters();
+        }
+        for (int i = 0; table > 0 && i < file.u2(table); i++) {
+            int entry = table + 2 + 10 * i;
+            if (!file.text(file.u2(entry + 4)).contains("$")) {
+                Local local = add(file.u2(entry + 8), file.u2(entry + 4), file.text(file.u2(entry + 6)).charAt(0));
+                local.from = file.u2(entry);
+                local.to = local.from + file.u2(entry + 2);
+            }
+        }
+        for (Local local : locals) {
+            for (int[] jump : jumps) {
+                if (local.from < jump[1] && jump[1] < local.to && !hasValue(local, jump[0])) {
+                    local.to = jump[1];
+                }
+            }
+        }
+    }
+
+    /** A variable may have several ranges. */
+    private boolean hasValue(Local variable, int offset) {
+        for (Local local : locals) {
+            if (local.slot == variable.slot && local.name == variable.name && local.from <= offset && offset < local.to) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Stands in for the table where a build compiles without one. */
-    private List<Local> parameters() {
-        List<Local> locals = new ArrayList<>();
+    private void addParameters() {
         int slot = isStatic ? 0 : 1;
         for (int at = 1; descriptor.charAt(at) != ')'; at++) {
             char type = descriptor.charAt(at);
-            add(locals, slot, file.utf8("argument" + (locals.size() + 1)), type);
+            add(slot, file.utf8("argument" + (locals.size() + 1)), type).to = 1;
             slot += type == 'J' || type == 'D' ? 2 : 1;
             while (descriptor.charAt(at) == '[') {
                 at++;
             }
             at = descriptor.charAt(at) == 'L' ? descriptor.indexOf(';', at) : at;
         }
-        return locals;
     }
 
-    private static void add(List<Local> locals, int slot, int name, char type) {
+    private Local add(int slot, int name, char type) {
         Local local = new Local();
         local.slot = slot;
         local.name = name;
@@ -91,6 +128,7 @@ final class Method {
             at--;
         }
         locals.add(at, local);
+        return local;
     }
 
     /** Adds the hooks, unless the method would then be too large. */

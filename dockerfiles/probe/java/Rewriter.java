@@ -1,5 +1,8 @@
 package drydock.probe;
 
+import java.util.ArrayList;
+import java.util.List;
+
 /**
  * Writes a method's Code attribute anew with hooks in it. As hooks change neither the stack nor the
  * variables, only offsets move. No one bytecode library is in every JDK, or reads every JDK's classes.
@@ -41,6 +44,7 @@ final class Rewriter {
         targets = new int[method.length + 1];
         moved = new int[method.length + 1];
         built = method.name.equals("<init>") ? afterSuperCall() : 0;
+        method.readLocals(jumps());
     }
 
     Bytes write() {
@@ -83,6 +87,33 @@ final class Rewriter {
                 char size = SIZES.charAt(file.u1(at));
                 return size == 'b' ? 3 : size == 'w' ? 5 : size - '0';
         }
+    }
+
+    /** Each branch, and each way from the start of a try block to a handler, as from and to. */
+    private List<int[]> jumps() {
+        List<int[]> jumps = new ArrayList<>();
+        for (int at = method.handlers + 2; at < method.attributes; at += 8) {
+            jumps.add(new int[] {file.u2(at), file.u2(at + 4)});
+        }
+        for (int offset = 0; offset < method.length; offset += size(offset)) {
+            int opcode = file.u1(method.code + offset);
+            if (SIZES.charAt(opcode) == 'b') {
+                jumps.add(new int[] {offset, offset + (short) file.u2(method.code + offset + 1)});
+            } else if (opcode == TABLESWITCH || opcode == LOOKUPSWITCH) {
+                int end = method.code + offset + size(offset);
+                for (int at = method.code + (offset + 4 & ~3), word = 0; at < end; at += 4, word++) {
+                    if (isJump(word, opcode == TABLESWITCH)) {
+                        jumps.add(new int[] {offset, offset + file.u4(at)});
+                    }
+                }
+            }
+        }
+        return jumps;
+    }
+
+    /** Whether a word of a switch's table is a distance. */
+    private static boolean isJump(int word, boolean dense) {
+        return word == 0 || word >= 3 && (dense || word % 2 == 1);
     }
 
     /** The call of super(...) or this(...) is the first constructor call that no `new` waits for. */
@@ -139,8 +170,7 @@ final class Rewriter {
         }
         int end = method.code + offset + size(offset);
         for (int at = method.code + (offset + 4 & ~3), word = 0; at < end; at += 4, word++) {
-            boolean isJump = word == 0 || word >= 3 && (dense || word % 2 == 1);
-            out.u4(isJump ? jump(offset, file.u4(at)) : file.u4(at));
+            out.u4(isJump(word, dense) ? jump(offset, file.u4(at)) : file.u4(at));
         }
     }
 
