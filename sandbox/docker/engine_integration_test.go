@@ -39,11 +39,14 @@ func stack(t *testing.T, e *Engine, parent string, config *oci.Image) Stack {
 	if err := w.WriteHeader(&tar.Header{Name: name}); err != nil || w.Close() != nil {
 		t.Fatal(err)
 	}
-	s := Stack{Parent: parent, ParentLayers: len(config.RootFS.DiffIDs), Tag: "drydock-test:" + name}
+	shared := len(config.RootFS.DiffIDs)
+	s := Stack{Parent: parent, Shared: shared, Layers: make([]Blob, shared), Tag: "drydock-test:" + name}
 	config.OS, config.Architecture, config.RootFS.Type = "linux", runtime.GOARCH, "layers"
 	config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, digest.FromBytes(layer.Bytes()))
 	s.Config, _ = json.Marshal(config)
-	s.Layer = io.NewSectionReader(bytes.NewReader(layer.Bytes()), 0, int64(layer.Len()))
+	s.Layers = append(s.Layers, Blob{Size: int64(layer.Len()), Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(layer.Bytes())), nil
+	}})
 	t.Cleanup(func() {
 		ctx, cancel := detached()
 		defer cancel()
