@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func (w *warnings) ofRun(r *Run, f Figures) {
 		w.add("unfinished", "%s is unfinished, with %d of %s pending, so its figures will change.", r.Name, n, Count(f.Selected, "bug"))
 	}
 	for _, note := range r.Folder.Gaps().Notes() {
-		w.add("shards", "%s: %s.", r.Path, note)
+		w.add("shards", "%s: %s.", filepath.Base(r.Folder.Dir), note)
 	}
 	if f.Errors > 0 {
 		w.add("errors", "%s has %s in error, which is no verdict on the model; --resume tries again.", r.Name, Count(f.Errors, "bug"))
@@ -58,7 +59,7 @@ func (w *warnings) ofRun(r *Run, f Figures) {
 		w.add("untested", "%s had no tests for %s: patches were counted, but none was judged.", r.Name, Count(n, "bug"))
 	}
 	for _, warning := range r.Folder.Manifest.Warnings {
-		w.add("engine", "%s: %s.", r.Path, strings.TrimSuffix(warning, "."))
+		w.add("engine", "%s: %s.", filepath.Base(r.Folder.Dir), strings.TrimSuffix(warning, "."))
 	}
 }
 

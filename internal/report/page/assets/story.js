@@ -19,7 +19,11 @@ function outline(value, depth = 0) {
   if (depth > 4) return block(JSON.stringify(value));
   if (!Array.isArray(value)) return facts(Object.entries(value).map(([key, v]) => [words(key), outline(v, depth + 1)]));
   if (value.every((v) => typeof v === "number")) return value.join(", ");
-  return el("div.list", null, value.map((v) => el("div", null, outline(v, depth + 1))));
+  const keys = [...new Set(value.flatMap((v) => Object.keys(v ?? {})))];
+  const isRecord = (v) => v && typeof v === "object" && !Array.isArray(v) && Object.values(v).every((field) => String(field).length < 200);
+  if (value.length < 2 || keys.length > 6 || !value.every(isRecord)) return el("div.list", null, value.map((v) => el("div", null, outline(v, depth + 1))));
+  return el("table.records", null, el("thead", null, el("tr", null, keys.map((key) => el("th", { scope: "col" }, words(key))))),
+    el("tbody", null, value.map((v) => el("tr", null, keys.map((key) => el("td", null, Object.hasOwn(v, key) && outline(v[key], depth + 1)))))));
 }
 
 const failureFolds = (failures, firstOpen) => (failures ?? []).map((f, i) =>
@@ -86,11 +90,12 @@ function timeline(bug, story) {
 }
 
 function storyParts(bug, cell, story) {
-  const places = (story.locations ?? []).map((l) => (l.insert ? `${l.file}, after line ${l.start}` : `${l.file}:${l.start}${l.end > l.start ? "–" + l.end : ""}`));
+  const locations = story.locations ?? [], lines = (l) => (l.insert ? `after ${l.start}` : l.end > l.start ? `${l.start}–${l.end}` : l.start);
+  const places = [...new Set(locations.map((l) => l.file))].map((file) => `${file}: ${locations.filter((l) => l.file === file).map(lines).join(", ")}`);
   const known = story.failures?.length > 0 || story.report || places.length > 0;
   return [
     known && part("The failure", failureFolds(story.failures, true), textFold("Bug report", story.report, !story.failures),
-      places.length > 0 && facts([["Suspect lines", [el("code", null, places.join(", ")), " ", story.localization && chip(story.localization + " localization")]]])),
+      places.length > 0 && facts([["Suspect lines", [el("code", null, places.join("\n")), " ", story.localization && chip(story.localization + " localization")]]])),
     story.analysis && part("Analysis", outline(story.analysis)),
     story.items.length > 0 && timeline(bug, story),
     story.reference && !cell.plausible && el("section.card", null, fold("details.fold", "Reference fix", () => diffView("Reference fix", story.reference), true)),
