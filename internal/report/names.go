@@ -31,7 +31,7 @@ func nameRuns(all []*Run) {
 	refine(func(r *Run, peers []*Run) string {
 		keys, suffix := differingSettings(peers), ""
 		for _, key := range keys {
-			suffix += fmt.Sprintf(" %s=%s", key, strings.Trim(r.settings[key], `"`))
+			suffix += fmt.Sprintf(" %s=%s", key, cmp.Or(strings.Trim(r.settings[key], `"`), "default"))
 		}
 		if len(keys) > 2 || len(suffix) > 40 {
 			return " " + filepath.Base(r.Folder.Dir)
