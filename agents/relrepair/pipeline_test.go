@@ -262,6 +262,27 @@ func TestAReplacedTemplateReachesEveryStage(t *testing.T) {
 	}
 }
 
+// watcher is a probe that saw one call of the first site.
+type watcher struct{ agents.Probe }
+
+func (watcher) Evidence(context.Context, []judge.Site) (judge.Evidence, error) {
+	call := judge.Call{Number: 1, Arguments: []judge.Variable{{Name: "start", Value: "the fourth"}}, End: "returned", Value: "Christmas"}
+	return judge.Evidence{Sites: []judge.Activity{{Count: 1, Calls: []judge.Call{call}}}}, nil
+}
+
+func TestEvidenceIsShownWhenItIsAskedFor(t *testing.T) {
+	for _, choice := range []*bool{nil, new(true)} {
+		s, server := examples[0].setup(t, "", 0)
+		s.Probe, s.Settings.Probe.Evidence = watcher{}, choice
+		repairTwice(t, Pipeline(Defaults()), s, server)
+		for _, r := range server.Requests() {
+			if shown := strings.Contains(r.Prompt(), "returned Christmas"); shown != (choice != nil) {
+				t.Errorf("evidence is shown (%v) in request %d:\n%s", shown, r.N, r.Prompt())
+			}
+		}
+	}
+}
+
 func TestAQueryWithoutAUsableReply(t *testing.T) {
 	s, server := setup(t, cartTask(), 0, 1, llmtest.Code(fix))
 	s.Embedder = bagOfWords{}

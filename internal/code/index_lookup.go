@@ -308,11 +308,15 @@ func (x *Index) Callees(s *Symbol) []*Symbol {
 	return sorted(callees)
 }
 
-// withLocals returns s, and for a function all that is defined in it.
+// withLocals returns s with all that is defined in it if it is a function, and else with its fields.
 func (s *Symbol) withLocals() []*Symbol {
 	all := []*Symbol{s}
-	for i := 0; i < len(all) && s.Kind == Function; i++ {
-		all = append(all, all[i].members...)
+	for i := 0; i < len(all); i++ {
+		for _, m := range all[i].members {
+			if s.Kind == Function || m.Kind == Field {
+				all = append(all, m)
+			}
+		}
 	}
 	return all
 }

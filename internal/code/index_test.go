@@ -160,6 +160,7 @@ func TestIndexOfPython(t *testing.T) {
 		{callersOf(x, only(t, x, "Catalog.__init__")), "open_catalog:35"},
 		{callersOf(x, only(t, x, "Catalog.load")), ""},
 		{typesOf(x, only(t, x, "total"))["self.stock"], "Catalog"},
+		{typesOf(x, x.Module("src/shop/prices.py"))["Rates"], "Rates"},
 		{namesOf(x.Find("load")), "Source.load Catalog.load"},
 		{namesOf(x.Find("tests/test_cart.py::test_total[1-2]")), "test_total"},
 		{namesOf(x.Find("shop.prices.CATALOG", Class)), "Catalog"},

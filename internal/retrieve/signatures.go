@@ -63,7 +63,7 @@ func (s Site) pool(name string) []*code.Symbol {
 			found = append(found, s.callable(s.Index.Imported(path))...)
 		}
 	case Project:
-		for _, path := range s.otherPaths() {
+		for _, path := range slices.Concat(s.paths(), s.otherPaths()) {
 			found = append(found, slices.DeleteFunc(s.Index.InFile(path), func(f *code.Symbol) bool { return f.Private || f.Local })...)
 		}
 	}
