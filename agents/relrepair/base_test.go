@@ -95,7 +95,7 @@ func repairTwice(t *testing.T, strategy agents.Strategy, s agents.Setup, server 
 	}
 	asked := len(server.Requests())
 	second, err := agents.Run(t.Context(), strategy, s)
-	if diff := cmp.Diff(first, second); err != nil || diff != "" || len(server.Requests()) != asked {
+	if diff := cmp.Diff(first, second, cmp.AllowUnexported(agents.Step{})); err != nil || diff != "" || len(server.Requests()) != asked {
 		t.Errorf("the second run made %d requests, and got %v: %s", len(server.Requests())-asked, err, diff)
 	}
 	return first
