@@ -114,8 +114,8 @@ func (s *Source) Diff(reply string, units []code.Unit) (string, error) {
 	return string(patch.Format(changes)), nil
 }
 
-// Unchanged is the Key of a diff that touches only comments and layout.
-const Unchanged = "unchanged"
+// unchanged is the Key of a diff that touches only comments and layout.
+const unchanged = "unchanged"
 
 // Key is for Plan.Key: diffs have the same one if their results differ only in comments
 // and layout. It is "" for a diff that does not apply. It is safe for concurrent use.
@@ -141,7 +141,7 @@ func (s *Source) Key(diff string) string {
 		}
 	}
 	if len(parts) == 0 {
-		return Unchanged
+		return unchanged
 	}
 	return store.Key(parts)
 }
