@@ -94,8 +94,10 @@ func repairTwice(t *testing.T, strategy agents.Strategy, s agents.Setup, server 
 		t.Fatal(err)
 	}
 	asked := len(server.Requests())
+	// A request may run ahead of a plausible patch and be given up. It is in no result.
+	aheadOfARepair := first.Repaired && !s.Settings.AllPatches && s.Settings.Patches != 1
 	second, err := agents.Run(t.Context(), strategy, s)
-	if diff := cmp.Diff(first, second, cmp.AllowUnexported(agents.Step{})); err != nil || diff != "" || len(server.Requests()) != asked {
+	if diff := cmp.Diff(first, second, cmp.AllowUnexported(agents.Step{})); err != nil || diff != "" || len(server.Requests()) != asked && !aheadOfARepair {
 		t.Errorf("the second run made %d requests, and got %v: %s", len(server.Requests())-asked, err, diff)
 	}
 	return first
