@@ -104,7 +104,7 @@ func (m *standIn) lines(path string, start, end int) (string, error) {
 		if s.Path != path || s.End > end {
 			continue
 		}
-		if to += s.Added - s.Removed; s.End < start && !(s.Insert && s.End == start-1) {
+		if to += s.Added - s.Removed; s.End < start-1 || s.End < start && !s.Insert {
 			from += s.Added - s.Removed
 		}
 	}
