@@ -67,7 +67,8 @@ func (t *taking) indent() {
 	}
 	if !lang.braces && state.continues() {
 		// The lines finish a statement, so only the old ones show where any further one belongs.
-		if margin := leastIndent(all[t.h.Start-1 : t.h.End]); margin != "" && leastIndent(t.lines) == "" {
+		margin := leastIndent(all[t.h.Start-1 : t.h.End])
+		if margin != "" && leastIndent(t.lines) == "" && width(own[0].indent) < width(indentOf(all[t.h.Start-1])) {
 			t.lines, t.notes = lang.move(t.lines, layout{}, layout{base: margin}), append(t.notes, indentNote)
 		}
 		return

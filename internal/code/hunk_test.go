@@ -152,6 +152,13 @@ func TestTake(t *testing.T) {
 	}
 }
 
+func TestTakeAfterAnOpenBracket(t *testing.T) {
+	got, err := takeReply(sheetOf(t, "a.py", "from a import (b,\n«\n               c)\n»\n"), 1, "```\n               d)\nimport e\n```")
+	if want := "from a import (b,\n               d)\nimport e\n"; err != nil || got.file.text != want {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestTakeRefusesWhatIsNoCode(t *testing.T) {
 	for _, reply := range []string{
 		"", "I am sorry, but I cannot help with that.", "blorp zing wibble", `{"name": "search", "arguments": {"text": "f(x)"}}`,
