@@ -106,7 +106,7 @@ func (x *Index) gather(ctx context.Context, s *snapshot.Snapshot, report string,
 		e.values[traced][i] = m.strength
 	}
 	e.set(similarCommits, e.similar)
-	e.set(churn, e.past.churn)
+	e.set(churn, e.churn)
 	e.weighNeighbours()
 	if o.Embedder != nil {
 		err = e.weighMeaning(ctx, s, report, o.Embedder)

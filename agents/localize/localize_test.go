@@ -2,7 +2,6 @@ package localize
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -139,7 +138,7 @@ func TestIndexDerivesEachContentOnce(t *testing.T) {
 			return func(path, text string) []byte { seen <- path; return []byte(text) }
 		})
 		check(t, err)
-		equal(t, fmt.Sprintf("%s", entries[0]), "one")
+		equal(t, string(entries[0]), "one")
 		for close(seen); len(seen) > 0; {
 			paths = append(paths, <-seen)
 		}

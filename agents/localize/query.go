@@ -88,7 +88,7 @@ func newQuery(report string) *query {
 		if terms = appendTerms(terms[:0], word); len(terms) == 0 {
 			continue
 		}
-		if beforeWord != "" && !(stopWords[strings.ToLower(word)] && stopWords[strings.ToLower(beforeWord)]) {
+		if beforeWord != "" && (!stopWords[strings.ToLower(word)] || !stopWords[strings.ToLower(beforeWord)]) {
 			add(before.then(terms[len(terms)-1]), wordPair, `"`+beforeWord+" "+word+`"`)
 		}
 		before, beforeWord = terms[len(terms)-1], word

@@ -71,7 +71,7 @@ func (a *app) showFlags(cmd *cobra.Command, help map[string]string) {
 }
 
 // rankingCommand is command for one that ranks.
-func (a *app) rankingCommand(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
+func (a *app) rankingCommand(cmd *cobra.Command, run func(ctx context.Context, args []string) error) {
 	a.command(cmd, config.Paths|config.Localize|config.Model, run)
 	a.showFlags(cmd, map[string]string{
 		"temperature": "sample at temperature `T` (default 0)", "num-ctx": "", "max-tokens": "limit a reply to `TOKENS` (default 1024, or 4096 with --think)", "think": "", "request-timeout": "", "prompts": "",
@@ -79,7 +79,6 @@ func (a *app) rankingCommand(cmd *cobra.Command, run func(ctx context.Context, a
 	cmd.Flags().Lookup("model").Usage = "have the model `NAME`, or NAME@SERVER, rerank the best files (default: no model)"
 	cmd.Flags().Lookup("embed-model").Usage = "add the Ollama embedding model `NAME` to fused (default: none)"
 	_ = cmd.RegisterFlagCompletionFunc("ranker", cobra.FixedCompletions(localize.Rankers(), cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
-	return cmd
 }
 
 func localizeCache(cfg *config.Config) string { return filepath.Join(cfg.CacheDir, "localize") }

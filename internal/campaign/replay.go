@@ -46,7 +46,7 @@ type original struct {
 // foreign keeps a fault in the replayed run's files from stopping more than one bug.
 func foreign(err error) error {
 	if damaged, ok := errors.AsType[*runs.DamagedError](err); ok {
-		return fmt.Errorf("%s of the replayed run is damaged (%s); get a whole copy", damaged.Path, damaged.Cause)
+		return fmt.Errorf("%s of the replayed run is damaged (%w); get a whole copy", damaged.Path, damaged.Cause)
 	}
 	return errors.New(err.Error())
 }
