@@ -16,13 +16,6 @@ import (
 	"drydock/internal/runs"
 )
 
-func init() {
-	moreCommands = append(moreCommands, (*app).analyzeCommand)
-	strategies["multi"] = func(s *config.Settings) (agents.Strategy, error) {
-		return multifixer.New(multifixer.Options(s.MultiSettings), s.Prompts)
-	}
-}
-
 func (a *app) analyzeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "analyze BUGS...",

@@ -15,8 +15,6 @@ import (
 	"drydock/internal/report"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).imagesCommand) }
-
 func (a *app) imagesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "images",

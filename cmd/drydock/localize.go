@@ -14,8 +14,6 @@ import (
 	"drydock/internal/evaluation"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).localizeCommand) }
-
 func (a *app) localizeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "localize",

@@ -19,8 +19,6 @@ import (
 	"drydock/internal/store"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).packCommand) }
-
 type packFlags struct {
 	sampleFlags
 	out, program string

@@ -17,8 +17,6 @@ import (
 	"drydock/internal/store"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).promptsCommand) }
-
 func (a *app) promptsCommand() *cobra.Command {
 	var out string
 	var fields bool

@@ -13,8 +13,6 @@ import (
 	"drydock/internal/report/page"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).reportCommand) }
-
 type reportFlags struct {
 	// files gives the path that each format's flag names.
 	files          map[string]*string

@@ -14,8 +14,6 @@ const selectorHelp = `BUGS is a dataset (bugsinpy, defects4j, vul4j, condefects)
 (bugsinpy:black, bugsinpy:tqdm:1-3,7, defects4j:Lang:1), a project folder, or
 @FILE with one of those a line.`
 
-var moreCommands []func(*app) *cobra.Command
-
 // root returns the tree of commands.
 func (a *app) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
@@ -39,10 +37,11 @@ Settings come from flags, then DRYDOCK_* variables and .env, then drydock.toml.`
 	flags.BoolVar(&a.json, "json", false, "print JSON Lines, one object an item")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of each result")
 	flags.BoolVar(&a.debug, "debug", false, "log every step: to debug.log in a run's folder, or to standard error")
-	root.AddCommand(a.doctorCommand(), a.fetchCommand(), a.bugsCommand(), a.buildCommand(), a.validateCommand(), a.repairCommand(), a.shellCommand())
-	for _, command := range moreCommands {
-		root.AddCommand(command(a))
-	}
+	root.AddCommand(
+		a.doctorCommand(), a.fetchCommand(), a.bugsCommand(), a.buildCommand(), a.validateCommand(), a.repairCommand(),
+		a.analyzeCommand(), a.suspectsCommand(), a.localizeCommand(), a.promptsCommand(), a.shellCommand(),
+		a.reportCommand(), a.imagesCommand(), a.packCommand(), a.submitCommand(),
+	)
 	return root
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -10,14 +11,33 @@ import (
 
 	"drydock/agents"
 	"drydock/agents/external"
+	"drydock/agents/multifixer"
 	"drydock/agents/mutate"
+	"drydock/agents/relrepair"
 	"drydock/internal/config"
 )
 
 // strategies makes each strategy from the settings. An error is the user's to mend.
 // It may be called more than once, so it must do no work.
 var strategies = map[string]func(*config.Settings) (agents.Strategy, error){
-	"mutate": func(*config.Settings) (agents.Strategy, error) { return mutate.Strategy, nil },
+	"base":     relRepair(relrepair.Base),
+	"sig":      relRepair(relrepair.Sig),
+	"snip":     relRepair(relrepair.Snip),
+	"pipeline": relRepair(relrepair.Pipeline),
+	"mutate":   func(*config.Settings) (agents.Strategy, error) { return mutate.Strategy, nil },
+	"multi": func(s *config.Settings) (agents.Strategy, error) {
+		return multifixer.New(multifixer.Options(s.MultiSettings), s.Prompts)
+	},
+}
+
+func relRepair(build func(relrepair.Options) agents.Strategy) func(*config.Settings) (agents.Strategy, error) {
+	return func(s *config.Settings) (agents.Strategy, error) {
+		strategy := build(s.Options)
+		if strategy.Patches == 0 {
+			return strategy, fmt.Errorf("with these settings %s makes no patch; raise --sig-rounds, --snip-same-file or --snip-other-files", strategy.Name)
+		}
+		return strategy, nil
+	}
 }
 
 func strategyNames() []string { return slices.Sorted(maps.Keys(strategies)) }

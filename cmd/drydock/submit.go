@@ -17,8 +17,6 @@ import (
 	"drydock/internal/store"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).submitCommand) }
-
 // defaultTasks is the size of an array for which none is given.
 const defaultTasks = 8
 

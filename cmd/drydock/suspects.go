@@ -16,8 +16,6 @@ import (
 	"drydock/internal/report"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).suspectsCommand) }
-
 func (a *app) suspectsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "suspects BUGS...",

@@ -58,7 +58,8 @@ def main() -> None:
         for file in root.glob("*/*/*/**/*"):
             if file.is_file() and not BOOKKEEPING.search(file.name):
                 *group, artifact, version, _ = file.relative_to(root).parts
-                name, digest = f"{'.'.join(group)}:{artifact}", "sha256:" + hashlib.sha256(file.read_bytes()).hexdigest()
+                name = f"{'.'.join(group)}:{artifact}"
+                digest = "sha256:" + hashlib.sha256(file.read_bytes()).hexdigest()
                 if (name, version, digest) not in beneath:
                     added[manager, name, version].add(digest)
     with open("/build/out/installed", "a", encoding="utf-8") as record:

@@ -17,7 +17,7 @@ FILE = re.compile(r'\{ (?:name = "[^"]*", )?(?:url|path) = "([^"]+)"[^{}]*hashes
 
 def beneath() -> Set[Release]:
     """What the layers beneath this one have recorded."""
-    found = set()
+    found: Set[Release] = set()
     for path in glob.glob("/.drydock/*.json"):
         with open(path, encoding="utf-8") as file:
             lines = [line.split() for line in json.load(file).get("packages") or []]
