@@ -125,7 +125,7 @@ func fromVariables(vars map[string]string, place string) (entries []entry, unkno
 		if slices.Contains(exported, name) && vars[name] != "" {
 			entries = append(entries, entry{words: []string{vars[name]}, name: name, place: place})
 		}
-		if strings.HasPrefix(name, envPrefix) && !slices.Contains(names, name) {
+		if strings.HasPrefix(name, envPrefix) && !strings.HasPrefix(name, envPrefix+"TEST_") && !slices.Contains(names, name) {
 			unknown = append(unknown, name)
 		}
 	}
