@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"hash/crc32"
 	"math"
 	"os"
@@ -53,20 +52,5 @@ func (c vectorCache) save(text string, v []float32) error {
 		data = binary.LittleEndian.AppendUint32(data, math.Float32bits(x))
 	}
 	binary.LittleEndian.PutUint32(data[4:], crc32.ChecksumIEEE(data[8:]))
-	path := c.path(text)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), store.TempPrefix+"*")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(0o644), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
+	return store.WriteCached(c.path(text), data)
 }

@@ -3,7 +3,6 @@ package localize
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"os"
 	"path/filepath"
@@ -97,34 +96,11 @@ func (x *Index) put(k key, data []byte) {
 	if x.dir == "" || x.Unsaved() != nil {
 		return
 	}
-	if err := replace(x.path(k), binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))); err != nil {
+	if err := store.WriteCached(x.path(k), binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))); err != nil {
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		x.unsaved = store.Explain(err)
+		x.unsaved = err
 	}
-}
-
-// replace writes a file atomically. Unlike store.Write it does not wait for the disk,
-// which would take longer than deriving the entry again after a crash.
-func replace(path string, data []byte) error {
-	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, store.TempPrefix+"*")
-	if err != nil {
-		if err = os.MkdirAll(dir, 0o755); err == nil {
-			f, err = os.CreateTemp(dir, store.TempPrefix+"*")
-		}
-		if err != nil {
-			return err
-		}
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(0o644), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
 }
 
 // deriver turns a file's content into an entry. One goroutine uses it at a time.

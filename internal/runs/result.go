@@ -202,7 +202,7 @@ func (s Slot) Write(r Result, candidates iter.Seq2[any, error]) error {
 	if len(story) > len("{}") {
 		tail = "," + string(story[1:])
 	}
-	err = replace(s.ResultPath(), func(w *bufio.Writer) error {
+	err = store.Stream(s.ResultPath(), func(w *bufio.Writer) error {
 		// A bufio.Writer keeps its first error for Flush.
 		_, _ = fmt.Fprintf(w, "%s,\n  \"candidates\": [", bytes.TrimSuffix(head, []byte("\n}")))
 		separator := ""
@@ -224,25 +224,6 @@ func (s Slot) Write(r Result, candidates iter.Seq2[any, error]) error {
 		return store.Explain(fmt.Errorf("write %s: %w", s.ResultPath(), err))
 	}
 	return nil
-}
-
-// replace is store.Write for content that is not held in memory. The folder is not
-// synced: a result that a power cut loses is made again from its steps.
-func replace(path string, fill func(*bufio.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), store.TempPrefix+"*")
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(fill(bufio.NewWriter(f)), f.Chmod(0o644), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
 }
 
 // Read returns the stored result, or nil. With each set, it is called for every

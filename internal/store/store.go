@@ -3,6 +3,7 @@
 package store
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -28,7 +29,23 @@ func Write(path string, data []byte) error {
 	return nil
 }
 
-func write(path string, data []byte, place func(from, to string) error) error {
+// WriteCached is Write without the wait for the disk, for what is quicker to derive again
+// after a crash. The reader must be able to tell a damaged file.
+func WriteCached(path string, data []byte) error {
+	return Explain(replace(path, os.Rename, func(f *os.File) error {
+		_, err := f.Write(data)
+		return err
+	}))
+}
+
+// Stream is Write for content that is not held in memory. The folder is not synced, so
+// a power cut can leave the old content.
+func Stream(path string, fill func(*bufio.Writer) error) error {
+	return replace(path, os.Rename, func(f *os.File) error { return errors.Join(fill(bufio.NewWriter(f)), f.Sync()) })
+}
+
+// replace fills a temporary file beside path, and has place move it there.
+func replace(path string, place func(from, to string) error, fill func(*os.File) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -38,14 +55,21 @@ func write(path string, data []byte, place func(from, to string) error) error {
 		return err
 	}
 	defer os.Remove(f.Name()) // Gone after a successful rename.
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(0o644), f.Sync(), f.Close()); err != nil {
+	if err = errors.Join(f.Chmod(0o644), fill(f), f.Close()); err != nil {
 		return err
 	}
-	if err := place(f.Name(), path); err != nil {
+	return place(f.Name(), path)
+}
+
+func write(path string, data []byte, place func(from, to string) error) error {
+	err := replace(path, place, func(f *os.File) error {
+		_, err := f.Write(data)
+		return errors.Join(err, f.Sync())
+	})
+	if err != nil {
 		return err
 	}
-	d, err := os.Open(dir)
+	d, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
