@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -ldflags "-X main.version=$(VERSION)"
 
-.PHONY: build install tools engine lint test test-cluster test-hosts demo bench refhunks reference soak release clean
+.PHONY: build install tools engine lint test test-cluster test-hosts test-rebuild demo bench refhunks reference soak release clean
 
 # bin/drydock
 build:
@@ -33,6 +33,10 @@ test:
 # A job array on a real one-node Slurm, with Apptainer and from a pack. It needs root.
 test-cluster:
 	@scripts/test-cluster.sh
+
+# Rebuilds under a lock and a disk budget, on a second engine. It needs root.
+test-rebuild: engine
+	go test -tags integration,soak -run TestALockHolds -timeout 30m -count 1 -v ./e2e
 
 # The sandbox's conformance tests on a private engine of each kind. It needs root.
 HOSTS ?= tls ssh podman

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,7 +59,7 @@ func (u *user) program(name string, args ...string) *process {
 // images returns the name of each image on the user's engine.
 func (u *user) images() []string {
 	u.t.Helper()
-	return strings.Fields(u.program("docker", "images", "--format", "{{.Repository}}:{{.Tag}}").start().exits(0).stdout.String())
+	return slices.Sorted(strings.FieldsSeq(u.program("docker", "images", "--format", "{{.Repository}}:{{.Tag}}").start().exits(0).stdout.String()))
 }
 
 // serveRegistry starts a registry on loopback that keeps its blobs in the user's folder,

@@ -30,8 +30,7 @@ func repairCarts(patches int, more ...string) []string {
 // perBug is results without the shards' own records.
 func perBug(t *testing.T, run string) map[string]any {
 	all := results(t, run)
-	for name, result := range all {
-		delete(result.(object), "model_seconds")
+	for name := range all {
 		if filepath.Dir(name) == "/shards" {
 			delete(all, name)
 		}

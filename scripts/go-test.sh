@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Usage: go-test.sh unit | integration
+# Usage: go-test.sh unit | race | integration
 #
-# Runs one half of the Go tests. The integration half is the tests that only the
-# build tag brings in, and needs an engine and scripts/with-ollama.sh. Where CI is
-# set, a skipped test is a failure.
+# Runs one part of the Go tests. "race" is the unit tests of the packages whose work is
+# concurrent, under the race detector. "integration" is the tests that only the build tag
+# brings in, and needs an engine and scripts/with-ollama.sh. Where CI is set, a skipped
+# test is a failure.
 source "$(dirname "$0")/lib.sh"
 
 test_files() {
@@ -12,7 +13,8 @@ test_files() {
 }
 
 case ${1:-} in
-unit) args=(-race -timeout 10m ./...) ;;
+unit) args=(-timeout 10m ./...) ;;
+race) args=(-race -timeout 10m ./agents ./agents/{llm,external} ./sandbox/judge ./internal/{campaign,gitcache,progress,runs,store}) ;;
 integration)
 	names=() packages=()
 	while read -r file; do
@@ -20,9 +22,9 @@ integration)
 		while read -r name; do names+=("$name"); done < <(sed -En 's/^func ((Test|Fuzz|Example)[[:alnum:]_]*)\(.*/\1/p' "$file")
 	done < <(comm -13 <(test_files) <(test_files -tags integration))
 	((${#names[@]})) || die "found no integration tests"
-	args=(-tags integration -timeout 30m -run "^($(IFS='|' && echo "${names[*]}"))\$" "${packages[@]}")
+	args=(-tags integration -timeout 45m -run "^($(IFS='|' && echo "${names[*]}"))\$" "${packages[@]}")
 	;;
-*) die "usage: $0 unit | integration" ;;
+*) die "usage: $0 unit | race | integration" ;;
 esac
 
 log=.tools/log/$1-tests.log

@@ -13,10 +13,17 @@ model=$!
 
 say "Compiling"
 go build ./...
-wait "$tools"
-scripts/lint.sh
 wait "$engine"
 wait "$model"
-scripts/go-test.sh unit
-scripts/with-ollama.sh scripts/with-apptainer.sh scripts/go-test.sh integration
+
+# Many integration tests take their turn alone, and leave a core for the rest.
+scripts/with-ollama.sh scripts/with-apptainer.sh scripts/go-test.sh integration &
+integration=$!
+wait "$tools"
+failed=()
+scripts/lint.sh || failed+=(lint)
+scripts/go-test.sh unit || failed+=(unit)
+scripts/go-test.sh race || failed+=(race)
+wait "$integration" || failed+=(integration)
+((${#failed[@]} == 0)) || die "these failed: ${failed[*]}"
 say "All tests passed in $((SECONDS / 60)) min $((SECONDS % 60)) s"
