@@ -14,6 +14,7 @@ import (
 	"github.com/docker/go-units"
 
 	"drydock/images/bundle"
+	"drydock/internal/clean"
 	"drydock/internal/config"
 	"drydock/internal/pack"
 	"drydock/internal/report"
@@ -115,7 +116,7 @@ func (c *checkup) pack(ctx context.Context) {
 	case m.Platform != here:
 		c.add("pack", "problem", "its program is for %s, and this machine is %s; pack again with --program", m.Platform, here)
 	case err == nil && info.Mode()&0o100 == 0:
-		c.add("pack", "problem", "its program has lost its mode in the copy; run chmod +x %s", shellWord(program))
+		c.add("pack", "problem", "its program has lost its mode in the copy; run chmod +x %s", clean.ShellWord(program))
 	case m.Drydock != versionText():
 		c.add("pack", "warning", "it was made by Drydock %s, and this is %s; use %s", m.Drydock, versionText(), program)
 	}
@@ -123,7 +124,7 @@ func (c *checkup) pack(ctx context.Context) {
 		return
 	}
 	if path, err := exec.LookPath("ollama"); err == nil {
-		c.add("ollama", "ok", "%s, for `drydock submit --ollama-models %s`", path, shellWord(filepath.Join(c.Pack, pack.Models)))
+		c.add("ollama", "ok", "%s, for `drydock submit --ollama-models %s`", path, clean.ShellWord(filepath.Join(c.Pack, pack.Models)))
 	} else {
 		c.add("ollama", "warning", "the pack has models, but ollama is not on the PATH; load its module, or give `drydock submit` its path with --ollama")
 	}

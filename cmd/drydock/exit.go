@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 	"syscall"
 
 	"drydock/bench/catalog"
@@ -76,14 +74,4 @@ func (a *app) exit(ctx context.Context, err error) int {
 		a.display.Note("The results so far are kept. To go on:\n  %s", a.resumeCommand)
 	}
 	return code
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellWord quotes s, if need be, so that a printed command can be pasted.
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

@@ -13,6 +13,7 @@ import (
 
 	"drydock/bench/reports"
 	"drydock/images/bundle"
+	"drydock/internal/clean"
 	"drydock/internal/config"
 	"drydock/internal/gitcache"
 	"drydock/internal/pack"
@@ -85,7 +86,7 @@ func (a *app) pack(ctx context.Context, cmd *cobra.Command, selectors []string, 
 		dir, _ := filepath.Abs(f.out) // The pack has just been written there.
 		err = a.out.line(map[string]any{"pack": dir, "bugs": m.Bugs, "reports": m.Reports, "models": m.Models, "bytes": m.Size()})
 	} else {
-		there, sandbox := shellWord(filepath.Base(f.out)), ""
+		there, sandbox := clean.ShellWord(filepath.Base(f.out)), ""
 		if len(m.Bugs) > 0 {
 			sandbox = " --sandbox apptainer"
 		}

@@ -11,6 +11,7 @@ import (
 
 	"drydock/agents"
 	"drydock/internal/campaign"
+	"drydock/internal/clean"
 	"drydock/internal/config"
 	"drydock/internal/report"
 	"drydock/internal/runs"
@@ -83,7 +84,7 @@ func (a *app) repair(ctx context.Context, selectors []string, f *repairFlags) (e
 	}
 	defer h.close()
 	if _, isProgram := r.Command(); isProgram && plan.Replay == nil {
-		a.resumeCommand += " --strategy " + shellWord(r.Strategy)
+		a.resumeCommand += " --strategy " + clean.ShellWord(r.Strategy)
 	}
 	if !r.resumed && plan.Replay == nil {
 		if err := markOwn(r); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"drydock/agents"
 	"drydock/internal/campaign"
+	"drydock/internal/clean"
 	"drydock/internal/config"
 	"drydock/internal/runs"
 	"drydock/internal/store"
@@ -142,5 +143,5 @@ func (a *app) programDir(r *run) (string, error) {
 		return "", err
 	}
 	return "", usagef("to go on, %s would run a program on this machine, and nothing shows that you began it; if you trust the program, add\n  --strategy %s\n"+
-		"To check the run without running anything of its own, use --replay", r.Dir, shellWord(r.Strategy))
+		"To check the run without running anything of its own, use --replay", r.Dir, clean.ShellWord(r.Strategy))
 }

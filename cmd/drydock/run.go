@@ -17,6 +17,7 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/catalog"
+	"drydock/internal/clean"
 	"drydock/internal/config"
 	"drydock/internal/report"
 	"drydock/internal/runs"
@@ -180,7 +181,7 @@ func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, err
 	}
 	h.Run, h.Bugs = r.Run, only(r.bugs, r.Bugs())
 	h.keepLock(r.Dir)
-	a.resumeCommand = fmt.Sprintf("drydock %s --resume %s", r.command, shellWord(r.Dir))
+	a.resumeCommand = fmt.Sprintf("drydock %s --resume %s", r.command, clean.ShellWord(r.Dir))
 	if !r.Shard.Whole() {
 		a.resumeCommand += " --shard " + r.Shard.String()
 		a.display.Note("Shard %s has %d of %s.", r.Shard, len(h.Bugs), report.Count(len(r.bugs), "bug"))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"drydock/internal/clean"
 	"drydock/internal/report"
 	"drydock/internal/runs"
 	"drydock/internal/shard"
@@ -76,7 +77,7 @@ func (a *app) submit(ctx context.Context, cmd *cobra.Command, args []string, f s
 		return err
 	}
 	if len(job.Tasks) == 0 {
-		a.display.Note("Every shard of %s has finished, so nothing is submitted. See it with:\n  drydock report %[1]s", slurm.Word(w.dir))
+		a.display.Note("Every shard of %s has finished, so nothing is submitted. See it with:\n  drydock report %[1]s", clean.ShellWord(w.dir))
 		return nil
 	}
 	array, reportScript, err := job.Scripts()
@@ -170,7 +171,7 @@ func (a *app) queue(ctx context.Context, job slurm.Job, dir, array, reportScript
 		if reportErr == nil {
 			text += fmt.Sprintf("Job %s then writes %s and report.html.\n", s.ReportJob, job.ReportFile)
 		} else {
-			reportErr = fmt.Errorf("%w\nThe tasks are queued all the same; when they have ended, run: drydock report %s", reportErr, slurm.Word(dir))
+			reportErr = fmt.Errorf("%w\nThe tasks are queued all the same; when they have ended, run: drydock report %s", reportErr, clean.ShellWord(dir))
 		}
 	}
 	if a.json {

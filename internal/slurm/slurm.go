@@ -55,26 +55,16 @@ type Job struct {
 //go:embed *.sbatch
 var files embed.FS
 
-var scripts = template.Must(template.New("").Funcs(template.FuncMap{"word": Word, "words": words}).ParseFS(files, "*.sbatch"))
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// Word quotes s for a shell, if need be.
-func Word(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
+var scripts = template.Must(template.New("").Funcs(template.FuncMap{"word": clean.ShellWord, "words": words}).ParseFS(files, "*.sbatch"))
 
 // words spells a command line with each long option on a line of its own.
 func words(command []string) string {
-	text := Word(command[0])
+	text := clean.ShellWord(command[0])
 	for _, w := range command[1:] {
 		if strings.HasPrefix(w, "--") {
 			text += " \\\n   "
 		}
-		text += " " + Word(w)
+		text += " " + clean.ShellWord(w)
 	}
 	return text
 }
