@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"drydock/images"
+	"drydock/sandbox"
 	"drydock/sandbox/judge"
 )
 
@@ -23,6 +25,8 @@ type result struct {
 	fast, plain   pass
 	// triggerSeconds is what running only the triggers took, in a cold container each.
 	triggerSeconds float64
+	// emptySeconds is what as many containers took that ran nothing.
+	emptySeconds float64
 	// warm and bare are the times of single candidates that fail their trigger.
 	warm, bare []float64
 }
@@ -60,6 +64,10 @@ func (r *rig) measure(ctx context.Context, env *images.Environment) (*result, er
 	if err != nil {
 		return nil, err
 	}
+	progress(res.bug, "empty containers")
+	if res.emptySeconds, err = r.timeEmpty(ctx, env, len(all)); err != nil {
+		return nil, err
+	}
 	progress(res.bug, "single candidates")
 	return res, r.timeSingly(ctx, hand, all, res)
 }
@@ -95,6 +103,22 @@ func (r *rig) judgeAll(ctx context.Context, env *images.Environment, all []candi
 		})
 	})
 	return p, err
+}
+
+// timeEmpty measures the least that any judge takes which gives each candidate a container.
+// It keeps as many under way as the fast pass does.
+func (r *rig) timeEmpty(ctx context.Context, env *images.Environment, n int) (seconds float64, err error) {
+	began := time.Now()
+	err = r.each(ctx, n, 2*r.options.Jobs, func(ctx context.Context, _ int) error {
+		spec := sandbox.Spec{Image: env.Ref, Command: []string{"true"}, Scratch: []string{"/work", "/tmp"}, Limits: r.options.Limits}
+		container, err := r.engine.Start(ctx, spec)
+		if err != nil {
+			return err
+		}
+		_, err = container.Wait(ctx)
+		return errors.Join(err, container.Close())
+	})
+	return time.Since(began).Seconds(), err
 }
 
 // timeSingly alternates the two ways on an otherwise idle engine.

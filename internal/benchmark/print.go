@@ -30,9 +30,10 @@ func geometricMean(values []float64) float64 {
 	return math.Exp(sum / n)
 }
 
-// ratios are throughput against plain and against the triggers alone, and warm against bare time.
-func (r *result) ratios() [3]float64 {
-	return [3]float64{r.plain.seconds / r.fast.seconds, r.triggerSeconds / r.fast.seconds, median(r.warm) / median(r.bare)}
+// ratios are throughput against plain and against the triggers alone, warm against bare time,
+// and the throughput against plain that empty containers have.
+func (r *result) ratios() [4]float64 {
+	return [4]float64{r.plain.seconds / r.fast.seconds, r.triggerSeconds / r.fast.seconds, median(r.warm) / median(r.bare), r.plain.seconds / r.emptySeconds}
 }
 
 // disagreements lists the candidates that only one way finds plausible.
@@ -73,8 +74,8 @@ func printBug(w io.Writer, r *result) {
 func printSummary(w io.Writer, results []*result) (disagreements int) {
 	fmt.Fprintln(w)
 	t := table(w)
-	fmt.Fprintln(t, "bug\tcandidates\tfast s\tplain s\ttriggers s\tvs plain\tvs triggers\twarm ms\tbare ms\twarm/bare\tdisagree")
-	byLanguage := map[string][3][]float64{}
+	fmt.Fprintln(t, "bug\tcandidates\tfast s\tplain s\ttriggers s\tempty s\tvs plain\tceiling\tvs triggers\twarm ms\tbare ms\twarm/bare\tdisagree")
+	byLanguage := map[string][4][]float64{}
 	for _, r := range results {
 		ratios, all := r.ratios(), byLanguage[r.language]
 		for i := range all {
@@ -82,12 +83,13 @@ func printSummary(w io.Writer, results []*result) (disagreements int) {
 		}
 		byLanguage[r.language] = all
 		disagreements += len(r.disagreements())
-		fmt.Fprintf(t, "%s\t%d\t%.1f\t%.1f\t%.1f\t%.1f\t%.2f\t%.0f\t%.0f\t%.2f\t%d\n", r.bug, len(r.fast.verdicts), r.fast.seconds, r.plain.seconds,
-			r.triggerSeconds, ratios[0], ratios[1], 1000*median(r.warm), 1000*median(r.bare), ratios[2], len(r.disagreements()))
+		fmt.Fprintf(t, "%s\t%d\t%.1f\t%.1f\t%.1f\t%.1f\t%.1f\t%.1f\t%.2f\t%.0f\t%.0f\t%.2f\t%d\n", r.bug, len(r.fast.verdicts), r.fast.seconds, r.plain.seconds,
+			r.triggerSeconds, r.emptySeconds, ratios[0], ratios[3], ratios[1], 1000*median(r.warm), 1000*median(r.bare), ratios[2], len(r.disagreements()))
 	}
 	for _, language := range slices.Sorted(maps.Keys(byLanguage)) {
 		all := byLanguage[language]
-		fmt.Fprintf(t, "%s, geometric mean\t\t\t\t\t%.1f\t%.2f\t\t\t%.2f\t\n", language, geometricMean(all[0]), geometricMean(all[1]), geometricMean(all[2]))
+		fmt.Fprintf(t, "%s, geometric mean\t\t\t\t\t\t%.1f\t%.1f\t%.2f\t\t\t%.2f\t\n", language,
+			geometricMean(all[0]), geometricMean(all[3]), geometricMean(all[1]), geometricMean(all[2]))
 	}
 	t.Flush()
 	return disagreements
