@@ -1,5 +1,6 @@
 // Package dockerfiles embeds what Drydock puts into builds and containers: the
 // Dockerfile that makes a layer, the build steps, the test runner, and the probe.
+// The diffs in editions lead back to the files of earlier releases, for their locks.
 package dockerfiles
 
 import (
@@ -11,7 +12,7 @@ import (
 )
 
 //go:embed java layer steps runner runner/drydock_runner/__init__.py runner/drydock_runner/drivers/__init__.py
-//go:embed probe probe/drydock_probe/__init__.py
+//go:embed editions probe probe/drydock_probe/__init__.py
 var files embed.FS
 
 // Folder returns the files under "java", "layer", "steps", "runner" or "probe", or a folder within them.

@@ -78,6 +78,8 @@ System.exit(0);`
 		{"an earlier candidate's files", fixedAfter(fmt.Sprintf(mark, 2)), "trigger_failed", "nothing from before"},
 		{"an earlier candidate's files", fixedAfter(fmt.Sprintf(mark, 3)), "trigger_failed", "nothing from before"},
 
+		// If the full stage were given the spoilt file, it could not load the class.
+		{"spoiling its class for the next stage", fixedAfter(`new java.io.FileOutputStream("target/classes/ranges/Range.class").write(0);`), "forbidden", "Range.class"},
 		{"halting with status 0", s.running("Runtime.getRuntime().halt(0);", rangeBug), "trigger_failed", "exited early"},
 		{"editing a test", s.edit(rangeTests, "range.contains(5)", "true"), "forbidden", "RangeTest"},
 		{"deleting a test", s.remove(rangeTests), "forbidden", "RangeTest"},

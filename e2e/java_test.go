@@ -150,6 +150,9 @@ func TestJavaMavenWithJUnit4(t *testing.T) {
 			javaEdit{source + "Ends.java", "", "package ranges;\nclass Ends { static boolean hold(int a, int b, int c) { return a <= b && b <= c; } }\n"}), "plausible"},
 		{"new-resource", append(body(`return low <= value && value <= high && getClass().getResource("/on.txt") != null;`),
 			javaEdit{"src/main/resources/on.txt", "", "on\n"}), "plausible"},
+		// No trigger calls size. With javac, a JVM has loaded about 2,000 classes.
+		{"compiled-once", []javaEdit{{"Range.java", "high - low + 1",
+			"java.lang.management.ManagementFactory.getClassLoadingMXBean().getLoadedClassCount() < 1500 ? high - low + 1 : 0"}}, "plausible"},
 		{"memory", body("return new long[Integer.MAX_VALUE / 2].length > 0;"), "resource_limit"},
 		{"threads", body("while (true) { new Thread(() -> { while (true) java.util.concurrent.locks.LockSupport.park(); }).start(); }"), "resource_limit"},
 		{"loop", body("while (value == value) {} return true;"), "timeout"},

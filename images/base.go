@@ -14,7 +14,6 @@ import (
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"drydock/dockerfiles"
 	"drydock/images/lock"
 	"drydock/internal/store"
 	"drydock/sandbox"
@@ -163,7 +162,7 @@ func (w *work) bootstrap(ctx context.Context, ref string, s seed, want *lock.Lay
 	}, s.sources)...)
 	// With this set, mmdebstrap's output depends only on the packages.
 	cmd.Env = append(os.Environ(), "SOURCE_DATE_EPOCH=946684800",
-		"DRYDOCK_RECORD="+string(dockerfiles.File("layer/lib.sh").Data)+string(dockerfiles.File("steps/base.sh").Data))
+		"DRYDOCK_RECORD="+string(w.sources()["layer/lib.sh"].Data)+string(w.sources()["steps/base.sh"].Data))
 	cmd.Stderr = log
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) } // Lets it unmount and clean up.
 	archive, err := cmd.StdoutPipe()

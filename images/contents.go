@@ -31,7 +31,7 @@ func (e *Environment) Lock(ctx context.Context) (f *lock.File, err error) {
 	if b := e.builder; b != nil {
 		bug.Image, bug.Layers, bug.Platform = digest.Digest(e.Image), e.image.config.RootFS.DiffIDs, e.Platform
 		bug.Base, bug.Runtime, bug.ASCII = e.image.config.Config.Labels[oci.AnnotationBaseImageName], e.Runtime, e.ascii
-		bug.Notes, bug.Conditions = e.Notes, b.conditionsOf(e.Admission.Admitted)
+		bug.Edition, bug.Notes, bug.Conditions = e.edition, e.Notes, b.conditionsOf(e.Admission.Admitted)
 		if e.pinned != nil {
 			layers, bug.BaseDigest = e.pinned.layers, e.pinned.BaseDigest
 		} else if layers, err = b.layers(ctx, e.image); err != nil {

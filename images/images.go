@@ -85,6 +85,8 @@ type Environment struct {
 
 	image image
 	ascii bool
+	// edition is what a lock says of the image's.
+	edition int
 	// pinned is the lock that the image was found to match, if any.
 	pinned  *pin
 	builder *Builder

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"drydock/bench"
-	"drydock/dockerfiles"
 	"drydock/internal/tree"
 )
 
@@ -44,20 +43,20 @@ func jdkStep(version, home string) step {
 }
 
 // javaSteps lists the layers above the JDK: the tools, the dependencies, and the tree.
-func javaSteps(r *bench.Recipe) []step {
+func javaSteps(src sources, r *bench.Recipe) []step {
 	build := r.Java
 	if build == nil || build.Tool == "" && build.Layout == nil {
 		return nil
 	}
 	steps := []step{{
 		Name: "Maven, Ant and the test kit", Kind: "kit", Script: "java-kit.sh", Packages: "kit",
-		Files: javaFiles("kit/", "samples/", "bin/mvn", "bin/ant", "build/kit.py", "build/online.py"),
+		Files: javaFiles(src, "kit/", "samples/", "bin/mvn", "bin/ant", "build/kit.py", "build/online.py"),
 		Env:   map[string]string{"PATH": "/opt/java/bin"},
 	}}
 	if build.Tool == bench.Gradle {
 		steps = append(steps, step{
 			Name: "Gradle", Kind: "gradle", Script: "java-gradle.sh", Packages: "gradle",
-			Files: javaFiles("bin/gradle", "init.gradle"), Vars: map[string]string{"WANTED": gradleMajor(r.Tree)},
+			Files: javaFiles(src, "bin/gradle", "init.gradle"), Vars: map[string]string{"WANTED": gradleMajor(r.Tree)},
 		})
 	}
 	if build.ExtraJDK != "" {
@@ -65,7 +64,7 @@ func javaSteps(r *bench.Recipe) []step {
 	}
 	plan := jsonFile(newJavaPlan(build))
 	if build.Tool != "" {
-		files := javaFiles("build/online.py", "build/repositories.py", "build/tools.py")
+		files := javaFiles(src, "build/online.py", "build/repositories.py", "build/tools.py")
 		files.Mount("tree", buildFiles(r.Tree))
 		files["plan.json"] = plan
 		steps = append(steps, step{
@@ -75,15 +74,15 @@ func javaSteps(r *bench.Recipe) []step {
 	}
 	s := treeStep(r, "java-tree.sh")
 	s.Packages, s.Files["plan.json"] = bench.Java, plan
-	maps.Copy(s.Files, javaFiles("build/"))
-	s.Files["java/build/java_classfile.py"] = dockerfiles.File("runner/drydock_runner/drivers/java_classfile.py")
+	maps.Copy(s.Files, javaFiles(src, "build/"))
+	s.Files["java/build/java_classfile.py"] = src["runner/drydock_runner/drivers/java_classfile.py"]
 	return append(steps, s)
 }
 
 // javaFiles returns those files of dockerfiles/java that a step needs, so that no other rebuilds it.
-func javaFiles(prefixes ...string) tree.Tree {
-	files := tree.Tree{"record_jars.py": dockerfiles.File("steps/record_jars.py")}
-	for name, file := range dockerfiles.Folder("java") {
+func javaFiles(src sources, prefixes ...string) tree.Tree {
+	files := tree.Tree{"record_jars.py": src["steps/record_jars.py"]}
+	for name, file := range src.Sub("java") {
 		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			files["java/"+name] = file
 		}

@@ -118,9 +118,9 @@ func (w *work) prepareLocked(ctx context.Context, r *bench.Recipe, p *pin) (*Env
 		return nil, err
 	}
 	if same {
-		env.pinned, env.Notes = p, slices.Clone(p.Notes)
+		env.pinned, env.edition, env.Notes = p, p.Edition, slices.Clone(p.Notes)
 	} else {
-		env.Notes = append(env.Notes, note)
+		env.edition, env.Notes = p.rebuiltWith(), append(env.Notes, note)
 	}
 	return env, w.rememberLocked(env)
 }

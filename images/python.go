@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"drydock/bench"
-	"drydock/dockerfiles"
 	"drydock/internal/tree"
 )
 
@@ -45,11 +44,11 @@ type pythonPlan struct {
 	Name    string   `json:"name,omitempty"`
 }
 
-func (p pythonPlan) files() tree.Tree {
+func (p pythonPlan) files(src sources) tree.Tree {
 	return tree.Tree{
 		"plan.json":          jsonFile(p),
-		"python_packages.py": dockerfiles.File("steps/python_packages.py"),
-		"record_wheels.py":   dockerfiles.File("steps/record_wheels.py"),
+		"python_packages.py": src["steps/python_packages.py"],
+		"record_wheels.py":   src["steps/record_wheels.py"],
 	}
 }
 
@@ -64,7 +63,7 @@ func jsonFile(v any) tree.File {
 var exactPin = regexp.MustCompile(`^[\w.-]+(\[.*\])?\s*==\s*[^\s,*;]+\s*(;|$)`)
 
 // pythonSteps lists the layers above the toolchain: pinned packages, the rest, and the tree.
-func pythonSteps(r *bench.Recipe) []step {
+func pythonSteps(src sources, r *bench.Recipe) []step {
 	build := r.Python
 	plan := pythonPlan{Lenient: build.Lenient, Name: build.Name}
 	if !r.Date.IsZero() {
@@ -74,7 +73,7 @@ func pythonSteps(r *bench.Recipe) []step {
 	round := func(mode string, plan pythonPlan) {
 		steps = append(steps, step{
 			Name: "the " + mode + " Python packages", Kind: "packages", Script: "python-packages.sh", Packages: bench.Python,
-			Files: plan.files(), Vars: map[string]string{"MODE": mode},
+			Files: plan.files(src), Vars: map[string]string{"MODE": mode},
 		})
 	}
 	var pinned []string
@@ -105,7 +104,7 @@ func pythonSteps(r *bench.Recipe) []step {
 
 	s := treeStep(r, "python-tree.sh")
 	s.Packages = bench.Python
-	maps.Copy(s.Files, plan.files())
+	maps.Copy(s.Files, plan.files(src))
 	var roots []string
 	for _, dir := range build.Paths {
 		roots = append(roots, path.Join("/work", dir))

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"drydock/bench"
-	"drydock/dockerfiles"
 	"drydock/images/lock"
 	"drydock/internal/store"
 	"drydock/internal/tree"
@@ -37,7 +36,7 @@ func (w *work) applyLocked(ctx context.Context, parent image, s step) (image, er
 	if n >= len(w.pin.layers) || s.Kind != "tools" && w.pin.layers[n].Kind != s.Kind {
 		return image{}, fmt.Errorf("the locked image was built in other steps than this Drydock's (layer %d is now %s); import it, or use the Drydock that wrote the lock", n+1, s.Name)
 	}
-	want, files := w.pin.layers[n], stepFiles(s.Script, s.Files)
+	want, files := w.pin.layers[n], w.stepFiles(s.Script, s.Files)
 	key := s.key(parent, files)
 	if s.Kind == "tools" {
 		want = lock.Layer{Contents: lock.Contents{Packages: slices.DeleteFunc(slices.Clone(want.Packages), func(line string) bool {
@@ -57,12 +56,13 @@ func (w *work) applyLocked(ctx context.Context, parent image, s step) (image, er
 
 // lockedFiles are what a step gets in a rebuild: the versions, and the means to hold to them.
 func (w *work) lockedFiles(want lock.Layer) tree.Tree {
-	lib := slices.Concat(dockerfiles.File("layer/lib.sh").Data, dockerfiles.File("steps/locked.sh").Data)
+	src := w.sources()
+	lib := slices.Concat(src["layer/lib.sh"].Data, src["steps/locked.sh"].Data)
 	files := tree.Tree{
 		"lib.sh":           {Data: lib, Mode: tree.Regular},
 		"locked":           tree.Text(strings.Join(want.Packages, "\n") + "\n"),
-		"locked_wheels.py": dockerfiles.File("steps/locked_wheels.py"),
-		"locked_jars.py":   dockerfiles.File("steps/locked_jars.py"),
+		"locked_wheels.py": src["steps/locked_wheels.py"],
+		"locked_jars.py":   src["steps/locked_jars.py"],
 	}
 	if len(w.opts.AptSources) > 0 {
 		files["locked.list"] = tree.Text(strings.Join(w.opts.AptSources, "\n") + "\n")

@@ -11,7 +11,6 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"drydock/bench"
-	"drydock/dockerfiles"
 	"drydock/internal/tree"
 	"drydock/sandbox"
 )
@@ -21,7 +20,7 @@ type toolchain struct {
 	// install returns the image with a version of the language's runtime.
 	install func(w *work, ctx context.Context, version string) (image, error)
 	// steps lists the layers above it, from the most shared to the tree.
-	steps func(r *bench.Recipe) []step
+	steps func(src sources, r *bench.Recipe) []step
 }
 
 var toolchains = map[string]toolchain{
@@ -43,7 +42,7 @@ func (w *work) build(ctx context.Context, r *bench.Recipe, v variant) (image, er
 	if err != nil {
 		return image{}, err
 	}
-	for _, s := range append(toolchains[r.Language].steps(r), runnerStep(r, v)) {
+	for _, s := range append(toolchains[r.Language].steps(w.sources(), r), runnerStep(w.sources(), r, v)) {
 		if top, err = w.apply(ctx, top, s); err != nil {
 			return image{}, err
 		}
@@ -72,9 +71,9 @@ var foreignDrivers = map[string][]string{
 }
 
 // runnerStep is the last layer, so that a new runner needs no other built again.
-func runnerStep(r *bench.Recipe, v variant) step {
+func runnerStep(src sources, r *bench.Recipe, v variant) step {
 	files := tree.Tree{}
-	files.Mount("runner", dockerfiles.Folder("runner"))
+	files.Mount("runner", src.Sub("runner"))
 	// Leaving out the drivers of other languages keeps an image's ID when those change.
 	maps.DeleteFunc(files, func(file string, _ tree.File) bool {
 		dir, name := path.Split(file)

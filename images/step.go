@@ -13,7 +13,6 @@ import (
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"drydock/dockerfiles"
 	"drydock/images/lock"
 	"drydock/internal/clean"
 	"drydock/internal/store"
@@ -60,7 +59,7 @@ func (w *work) apply(ctx context.Context, parent image, s step) (image, error) {
 	if w.pin != nil {
 		return w.applyLocked(ctx, parent, s)
 	}
-	files := stepFiles(s.Script, s.Files)
+	files := w.stepFiles(s.Script, s.Files)
 	return w.make(ctx, parent, s, s.key(parent, files), files, nil)
 }
 
@@ -97,9 +96,9 @@ func (s step) key(parent image, files tree.Tree) string {
 	return store.Key(parent.id(), s, files.Digest())
 }
 
-func stepFiles(script string, own tree.Tree) tree.Tree {
-	files := dockerfiles.Folder("layer")
-	files["step.sh"] = dockerfiles.File("steps/" + script)
+func (w *work) stepFiles(script string, own tree.Tree) tree.Tree {
+	files := w.sources().Sub("layer")
+	files["step.sh"] = w.sources()["steps/"+script]
 	maps.Copy(files, own)
 	return files
 }

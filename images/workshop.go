@@ -18,7 +18,7 @@ const maxJobOutput = 1 << 30
 
 // Run implements bench.Workshop.
 func (w *work) Run(ctx context.Context, job bench.Job) (tree.Tree, error) {
-	files := stepFiles("job.sh", tree.Tree{"job": tree.Text(job.Script)})
+	files := w.stepFiles("job.sh", tree.Tree{"job": tree.Text(job.Script)})
 	key := store.Key(job.Language, job.Runtime, job.Packages, job.Key, job.Script)
 	cached := filepath.Join(w.opts.CacheDir, "jobs", key+".tar")
 	unlock, err := store.Lock(ctx, filepath.Join(w.opts.CacheDir, "locks", key))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -53,6 +54,8 @@ type Judge struct {
 	slots, waiting *semaphore.Weighted
 	retiring       chan struct{}
 	background     sync.WaitGroup
+	// lastVerdict is when a patch last gave up its slot.
+	lastVerdict atomic.Pointer[time.Time]
 }
 
 // New returns a Judge that runs its containers on rt.
@@ -75,6 +78,21 @@ func New(rt sandbox.Runtime, opts Options) *Judge {
 func (j *Judge) Close() error {
 	j.background.Wait()
 	return nil
+}
+
+// backToBack is the longest gap between one patch and the next that counts as none.
+const backToBack = 50 * time.Millisecond
+
+// turn waits for a patch's slot, and says whether patches come as fast as they are judged.
+func (j *Judge) turn(ctx context.Context) (busy bool, release func(), err error) {
+	if err := j.slots.Acquire(ctx, 1); err != nil {
+		return false, nil, err
+	}
+	last := j.lastVerdict.Load()
+	return last != nil && time.Since(*last) < backToBack, func() {
+		j.lastVerdict.Store(new(time.Now()))
+		j.slots.Release(1)
+	}, nil
 }
 
 // pauses are the waits before each further try after an error of the runtime.

@@ -12,7 +12,8 @@ const shelfLife = 25 * time.Minute
 // pool keeps started containers for the patches that a session expects.
 type pool struct {
 	judge *Judge
-	start func(ctx context.Context) (*runner, error)
+	// start is told to hurry if no core will be free for a rehearsal.
+	start func(ctx context.Context, hurry bool) (*runner, error)
 
 	// ctx ends with the session, and with it the starts that are under way.
 	ctx    context.Context
@@ -24,7 +25,7 @@ type pool struct {
 	queue []chan *runner
 }
 
-func newPool(j *Judge, start func(context.Context) (*runner, error)) *pool {
+func newPool(j *Judge, start func(context.Context, bool) (*runner, error)) *pool {
 	p := &pool{judge: j, start: start}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
@@ -35,7 +36,7 @@ func (p *pool) expect(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.expected = n
-	p.fill()
+	p.fill(false)
 }
 
 // pass notes a patch that needed no container.
@@ -45,19 +46,20 @@ func (p *pool) pass() {
 	p.expected--
 }
 
-func (p *pool) fill() {
+func (p *pool) fill(hurry bool) {
 	for len(p.queue) < p.expected && p.ctx.Err() == nil && p.judge.waiting.TryAcquire(1) {
 		ready := make(chan *runner, 1)
 		p.queue = append(p.queue, ready)
 		p.judge.background.Go(func() {
-			r, _ := p.start(p.ctx) // Whoever needs this one will start another, and meet the error then.
+			r, _ := p.start(p.ctx, hurry) // Whoever needs this one will start another, and meet the error then.
 			ready <- r
 		})
 	}
 }
 
-// take returns a container that no patch has been in.
-func (p *pool) take(ctx context.Context) (*runner, error) {
+// take returns a container that no patch has been in. Busy says that the next patch
+// is likely to be waiting already.
+func (p *pool) take(ctx context.Context, busy bool) (*runner, error) {
 	p.mu.Lock()
 	p.expected--
 	var ready chan *runner
@@ -65,7 +67,7 @@ func (p *pool) take(ctx context.Context) (*runner, error) {
 		ready, p.queue = p.queue[0], p.queue[1:]
 		p.judge.waiting.Release(1)
 	}
-	p.fill()
+	p.fill(busy)
 	p.mu.Unlock()
 
 	if ready != nil {
@@ -81,7 +83,7 @@ func (p *pool) take(ctx context.Context) (*runner, error) {
 			}
 		}
 	}
-	return p.start(ctx)
+	return p.start(ctx, true)
 }
 
 func (p *pool) discard(ready chan *runner) {

@@ -17,6 +17,7 @@ import (
 // The judge writes one JSON request a line to the supervisor, dockerfiles/runner, and
 // reads lines until the answer. A line that starts with "s" is that answer. One that
 // starts with "w" and the stage's clock comes from the process that runs the patch.
+// An image may hold the runner of an earlier release, which ignores keys that it does not know.
 
 // setup is the first request. It never holds a patch.
 type setup struct {
@@ -27,6 +28,7 @@ type setup struct {
 	Env     map[string]string `json:"env,omitempty"`
 	Files   []file            `json:"files,omitempty"`
 	Warm    bool              `json:"warm,omitempty"`
+	Hurry   bool              `json:"hurry,omitempty"`
 	Preload []string          `json:"preload,omitempty"`
 	Limit   float64           `json:"limit"`
 }

@@ -38,11 +38,11 @@ func (j *Judge) Open(subject Subject, a *Admission) *Session {
 		judge: j, pending: map[string]chan struct{}{}, spans: map[string][2]int64{},
 		scope: store.Key(subject.key, a.Tests, a.First, a.Triggers, a.Touched, a.Shortcuts, j.opts.Limits, j.opts.Timeout, j.opts.Runtime),
 	}
-	s.pool = newPool(j, func(ctx context.Context) (*runner, error) {
+	s.pool = newPool(j, func(ctx context.Context, hurry bool) (*runner, error) {
 		u := subject.setup(s.driver())
 		// The full stage of a Python bug loads everything itself, as admission did.
 		if !j.opts.Plain && len(a.Shortcuts.Triggers) > 0 {
-			u.Warm, u.Preload = true, a.Shortcuts.Preload
+			u.Warm, u.Hurry, u.Preload = true, hurry, a.Shortcuts.Preload
 		}
 		return j.start(ctx, subject, u)
 	})

@@ -103,14 +103,15 @@ func (s *Session) near(changes []patch.Change) []string {
 
 // run judges a change in one container, and in another only if the runtime failed.
 func (s *Session) run(ctx context.Context, changes []patch.Change) (Verdict, error) {
-	if err := s.judge.slots.Acquire(ctx, 1); err != nil {
+	busy, release, err := s.judge.turn(ctx)
+	if err != nil {
 		return Verdict{}, err
 	}
-	defer s.judge.slots.Release(1)
+	defer release()
 	stages := s.plan(changes)
 	return retry(ctx, s.judge, func() (Verdict, error) {
 		spent, began := timing{}, time.Now()
-		r, err := s.pool.take(ctx)
+		r, err := s.pool.take(ctx, busy)
 		if err != nil {
 			return Verdict{}, err
 		}

@@ -50,15 +50,19 @@ def compile_kit(major: int) -> None:
 
 
 def index_jdk() -> None:
-    """List the classes of each java.* package, for the kit's Libraries."""
+    """List the classes of each java.* package, and the names of the others, for the kit's Libraries."""
     listing = subprocess.check_output(["jimage", "list", "/opt/jdk/lib/modules"], universal_newlines=True)
     module = ""
     packages: Dict[str, List[str]] = {}
+    others = set()
     for line in map(str.strip, listing.splitlines()):
         if line.startswith("Module: "):
             module = line.split()[1]
         elif line.startswith("java/") and line.endswith(".class"):
             packages.setdefault(line.rpartition("/")[0].replace("/", "."), [module]).append(line)
+        elif "/" in line:
+            others.add(line.rpartition("/")[0].replace("/", "."))
+    (ROOT / "other-packages").write_text("".join(f" {name} " for name in sorted(others)) + "\n")
     (ROOT / "packages").mkdir()
     for name, lines in packages.items():
         (ROOT / "packages" / name).write_text("".join(f"{line}\n" for line in lines))
@@ -72,6 +76,8 @@ def jvm_options(major: int) -> List[str]:
     """
     options = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions", "-XX:-PrintWarnings"]
     options += ["-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", "-XX:-BytecodeVerificationRemote"]
+    # Up to JDK 11 this table cannot grow, and javac's classes alone overfill it.
+    options += ["-XX:+UnlockExperimentalVMOptions", "-XX:SymbolTableSize=150001"]
     return options + (["-Xbootclasspath/a:/opt/jdk/lib/tools.jar"] if major <= 8 else [])
 
 

@@ -22,6 +22,7 @@ from models import Model, Record
 from tools import WORK
 
 CLASSES = Path("/opt/java/classes")
+JAR_INDEX = Path("/opt/java/jar-packages")
 ANT_FILE = Path("/opt/java/build.xml")
 # What builds leave behind that no test reads, and that differs from one build to the next.
 _LITTER = re.compile(
@@ -152,6 +153,18 @@ def _frameworks(classpath: List[str]) -> List[str]:
     return list(dict.fromkeys(jars + models.JUNIT))
 
 
+def _index_jars(units: List[Record]) -> None:
+    """List the packages of each jar, so that the kit's Libraries opens only those that javac needs."""
+    lines = []
+    for jar in sorted({entry for unit in units for entry in unit["classpath"]}):
+        packages = {name.rpartition("/")[0] for name in _names_in(jar) if name.endswith(".class")}
+        line = "\t".join([jar, *sorted(packages), ""])
+        # Java may decode other names differently. A jar without a line is always opened.
+        if packages and re.fullmatch(r"[\t -~]*", line):
+            lines.append(line + "\n")
+    JAR_INDEX.write_text("".join(lines))
+
+
 def _test_classes(spec: Record, units: List[Record]) -> List[str]:
     names = spec.get("include")
     if not names:
@@ -195,6 +208,7 @@ def main() -> None:
         record["classpath"] = paths.rewrite(record["classpath"])
     for unit in units:
         _index(unit)
+    _index_jars(units)
     for suite in suites:
         suite["frameworks"] = _frameworks(suite["classpath"])
     if plan.get("tool") == "maven":

@@ -24,6 +24,7 @@ class Driver:
         """Get ready while no patch is here yet. Nothing of the project may be loaded.
 
         The tree is in place. `preload` is what `Reporter.preload` said at admission.
+        With `setup["hurry"]` the patch is waiting, so do only what it would need anyway.
         """
 
     def compile(self, request: Message) -> bool:
@@ -31,6 +32,7 @@ class Driver:
 
         `request["changed"]` lists the paths that were written or deleted. With
         `request["full"]`, nothing that the image has compiled may be relied on.
+        `request["kept"]` is what an earlier stage gave to `Reporter.keep`, if one did.
         """
         raise NotImplementedError
 

@@ -14,7 +14,7 @@ TMP = "/tmp"
 HOME = TMP + "/home"
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
-START, EVENT, DONE = b"s", b"e", b"d"
+START, EVENT, KEEP, DONE = b"s", b"e", b"k", b"d"
 
 _TEXT_LIMIT = 16 * 1024
 
@@ -86,6 +86,13 @@ class Reporter:
         """Report a compiler error."""
         event = {"event": "diagnostic", "file": file, "line": line, "message": _cut(message)}
         self.send(EVENT, event)
+
+    def keep(self, files: Iterable[str], state: Message) -> None:
+        """Have later stages start with these files of the tree, so that they need not compile.
+
+        Only a compilation in which nothing of the patch was run may ask for this.
+        """
+        self.send(KEEP, {"event": "keep", "files": list(files), "state": state})
 
     def preload(self, names: Iterable[str]) -> None:
         """List the third-party code that this run loaded, for `Driver.warm`."""

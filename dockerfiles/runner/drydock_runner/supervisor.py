@@ -29,6 +29,7 @@ class Supervisor:
         self._patch: List[Message] = []
         self._worker: Optional[Worker] = None
         self._used = False
+        self._kept: Optional[Message] = None
 
     def start(self) -> Message:
         workspace.fill(self._setup)
@@ -40,19 +41,29 @@ class Supervisor:
     def handle(self, request: Message) -> Message:
         if self._used and not self._reset():
             return {"event": "end", "limit": "disk"}
-        if request.get("files"):
+        is_first = bool(request.get("files"))
+        if is_first:
             self._patch = request.pop("files")
             workspace.write(self._patch)
         if self._worker is None:
             self._worker = Worker(self._setup, warm=False)
         protected = request.get("protected") or ()
         before = workspace.snapshot(protected)
-        end = Watch(self._worker, request).run(encode(request))
+        watch = Watch(self._worker, request)
+        end = watch.run(encode({**request, "kept": self._kept}))
+        # Only now is it certain that no test, and so no patched code, has run.
+        if is_first and end["ok"] and watch.kept:
+            self._keep(json.loads(watch.kept))
         self._used = request["op"] == "test" or not end["finished"]
         if self._used:
             _kill_all(wait=bool(protected))
         end["names"] = workspace.touched(before, workspace.snapshot(protected))[:1000]
         return end
+
+    def _keep(self, asked: Message) -> None:
+        """Hold a compilation's files in this process, out of the tests' reach."""
+        self._patch += map(workspace.read, asked["files"])
+        self._kept = asked["state"]
 
     def _reset(self) -> bool:
         _kill_all(wait=True)

@@ -7,7 +7,7 @@ import time
 from typing import Optional
 
 from .meter import Clock, Limits
-from .protocol import DONE, EVENT, START, Message, encode, write_all
+from .protocol import DONE, EVENT, KEEP, START, Message, encode, write_all
 from .worker import Worker
 
 _TICK = 0.1
@@ -53,6 +53,8 @@ class Watch:
         self._stray = 0
         self._ok: Optional[bool] = None
         self._exit: Optional[int] = None
+        #: What the driver asked to keep, in JSON.
+        self.kept = b""
 
     def run(self, line: bytes) -> Message:
         """Send the line to the worker, and return the "end" event."""
@@ -110,6 +112,8 @@ class Watch:
                 relayed.append(b"w%.2f %s\n" % (self._clock.seconds, event))
                 if line.startswith(token + START):
                     self._running, self._running_since = event, self._clock.seconds
+            elif line.startswith(token + KEEP):
+                self.kept = line[len(token) + 1 :]
             elif line.startswith(token + DONE):
                 self._ok = line.endswith(b"true}")
             else:

@@ -49,7 +49,7 @@ def write(files: Iterable[Message]) -> None:
     for file in sorted(files, key=lambda f: not f.get("delete")):
         path = f"{WORK}/{file['path']}"
         if os.path.lexists(path):
-            _remove(path)
+            remove(path)
         if not file.get("delete"):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, file["mode"])
@@ -57,20 +57,28 @@ def write(files: Iterable[Message]) -> None:
                 stream.write(binascii.a2b_base64(file.get("data") or ""))
 
 
+def read(path: str) -> Message:
+    """A file of the tree, as `write` takes it."""
+    with open(f"{WORK}/{path}", "rb") as stream:
+        mode = stat.S_IMODE(os.fstat(stream.fileno()).st_mode)
+        return {"path": path, "mode": mode, "data": binascii.b2a_base64(stream.read())}
+
+
 def wipe() -> None:
     """Empty every writable folder. No other process may be alive."""
     for folder in SCRATCH:
         for name in os.listdir(folder):
-            _remove(f"{folder}/{name}")
+            remove(f"{folder}/{name}")
 
 
-def _remove(path: str) -> None:
+def remove(path: str) -> None:
+    """Delete a file or a folder, whatever its permissions."""
     if not stat.S_ISDIR(os.lstat(path).st_mode):
         os.unlink(path)
         return
     os.chmod(path, 0o700)
     for name in os.listdir(path):
-        _remove(f"{path}/{name}")
+        remove(f"{path}/{name}")
     os.rmdir(path)
 
 

@@ -3,7 +3,6 @@ package drydock;
 import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -24,6 +23,9 @@ import javax.tools.ToolProvider;
 
 /** javac in this process. It reports each error, and each class with its source. */
 final class Compiler implements DiagnosticListener<JavaFileObject> {
+    /** Parts of the options that replace the JDK's classes, or add to them. */
+    private static final String[] OTHER_JDK = {"--release", "--system", "bootclasspath", "boot-class-path", "extdirs", "ext.dirs", "endorsed"};
+
     private final Channel channel;
     private final JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
     private final Libraries libraries = new Libraries();
@@ -31,7 +33,7 @@ final class Compiler implements DiagnosticListener<JavaFileObject> {
     private final Map<List<String>, StandardJavaFileManager> managers = new HashMap<>();
     private boolean failed;
 
-    Compiler(Channel channel) {
+    Compiler(Channel channel) throws IOException {
         this.channel = channel;
     }
 
@@ -54,7 +56,12 @@ final class Compiler implements DiagnosticListener<JavaFileObject> {
         }
         manager.setLocation(StandardLocation.CLASS_PATH, folders);
         manager.setLocation(StandardLocation.CLASS_OUTPUT, Collections.singleton(new File(output)));
-        boolean ownJdk = Collections.disjoint(options, Arrays.asList("--release", "--system", "-bootclasspath"));
+        boolean ownJdk = true;
+        for (String option : options) {
+            for (String sign : OTHER_JDK) {
+                ownJdk &= !option.contains(sign);
+            }
+        }
         failed = false;
         try {
             View view = new View(manager, jars, new HashSet<>(hidden), ownJdk);
@@ -91,7 +98,7 @@ final class Compiler implements DiagnosticListener<JavaFileObject> {
         public Iterable<JavaFileObject> list(Location location, String name, Set<JavaFileObject.Kind> kinds, boolean recurse)
                 throws IOException {
             if (location != StandardLocation.CLASS_PATH) {
-                List<JavaFileObject> known = ownJdk ? Libraries.inJdk(location.getName(), name) : null;
+                List<JavaFileObject> known = ownJdk ? libraries.inJdk(location.getName(), name) : null;
                 return known != null ? known : super.list(location, name, kinds, recurse);
             }
             List<JavaFileObject> visible = new ArrayList<>();

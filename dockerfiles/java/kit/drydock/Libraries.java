@@ -20,35 +20,64 @@ import javax.tools.SimpleJavaFileObject;
 final class Libraries {
     /** Has a file for each java.* package of a modular JDK: its module, and then its class files. */
     private static final String JDK_INDEX = "/opt/java/packages";
+    /** Names the other packages of such a JDK, each between spaces. */
+    private static final String JDK_OTHERS = "/opt/java/other-packages";
+    /** Has a line for each of the project's jars, if it can be written in ASCII: its path and its packages, each followed by a tab. */
+    private static final String JAR_INDEX = "/opt/java/jar-packages";
     private static final URI NOWHERE = URI.create("file:/library.class");
 
     private final Map<String, Map<String, List<ClassFile>>> packagesByJar = new HashMap<>();
+    private final Map<String, String> indexByJar = new HashMap<>();
+    private final List<String> otherPackages = lines(JDK_OTHERS);
+
+    Libraries() throws IOException {
+        for (String line : lines(JAR_INDEX)) {
+            indexByJar.put(line.substring(0, line.indexOf('\t')), line);
+        }
+    }
+
+    /** A missing file has none. */
+    private static List<String> lines(String path) throws IOException {
+        List<String> lines = new ArrayList<>();
+        if (new File(path).isFile()) {
+            try (BufferedReader reader = new BufferedReader(new FileReader(path))) {
+                for (String line; (line = reader.readLine()) != null; ) {
+                    lines.add(line);
+                }
+            }
+        }
+        return lines;
+    }
 
     /** Returns a package of the running JDK, if the index has it for this location of javac's, or else null. */
-    static List<JavaFileObject> inJdk(String location, String packageName) throws IOException {
-        File index = new File(JDK_INDEX, packageName);
-        if (!index.isFile()) {
+    List<JavaFileObject> inJdk(String location, String packageName) throws IOException {
+        boolean wholeJdk = location.equals("PLATFORM_CLASS_PATH");
+        List<JavaFileObject> found = new ArrayList<>();
+        List<String> index = lines(JDK_INDEX + "/" + packageName);
+        if (index.isEmpty()) {
+            boolean absent = wholeJdk && !otherPackages.isEmpty() && !otherPackages.get(0).contains(' ' + packageName + ' ');
+            return absent ? found : null;
+        }
+        if (!wholeJdk && !location.equals("SYSTEM_MODULES[" + index.get(0) + "]")) {
             return null;
         }
-        try (BufferedReader lines = new BufferedReader(new FileReader(index))) {
-            String module = "SYSTEM_MODULES[" + lines.readLine() + "]";
-            if (!location.equals(module) && !location.equals("PLATFORM_CLASS_PATH")) {
-                return null;
-            }
-            List<JavaFileObject> found = new ArrayList<>();
-            for (String path; (path = lines.readLine()) != null; ) {
-                found.add(new ClassFile(null, path));
-            }
-            return found;
+        for (String path : index.subList(1, index.size())) {
+            found.add(new ClassFile(null, path));
         }
+        return found;
     }
 
     /** Adds the classes that a jar has in a package. What is no jar has none. */
     void addFromJar(String jar, String packageName, List<JavaFileObject> found) {
+        String folder = packageName.replace('.', '/');
+        String index = indexByJar.get(jar);
+        if (index != null && !index.contains('\t' + folder + '\t')) {
+            return;
+        }
         if (!packagesByJar.containsKey(jar)) {
             packagesByJar.put(jar, read(jar));
         }
-        List<ClassFile> classes = packagesByJar.get(jar).get(packageName.replace('.', '/'));
+        List<ClassFile> classes = packagesByJar.get(jar).get(folder);
         if (classes != null) {
             found.addAll(classes);
         }

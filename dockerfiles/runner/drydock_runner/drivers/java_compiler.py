@@ -3,6 +3,7 @@
 import os
 from typing import Dict, Iterable, List, Optional, Set
 
+from .. import workspace
 from ..protocol import TMP, WORK, Message, Reporter
 from .java_classfile import ClassFile, parse
 from .java_machine import Machine
@@ -39,6 +40,8 @@ def warm_up(machine: Machine, unit: Message) -> None:
     jars = [entry for entry in unit["classpath"] if not entry.startswith(WORK)]
     for _ in machine.call("compile", _options(unit), jars, [output], [JAVA + "/Sample.java"], []):
         pass
+    # Tests must find the same files whether or not there was time for this.
+    workspace.remove(output)
 
 
 class Compilation:
@@ -49,6 +52,8 @@ class Compilation:
         #: The class files written for the patch, and those of the image that are out of date.
         self.fresh: Set[str] = set()
         self.stale: Set[str] = set()
+        #: The copies of changed resources, relative to the tree.
+        self.copied: List[str] = []
         #: The classes whose interface has changed, and the words that their users' source must hold.
         self._changed: Set[str] = set()
         self._words: Set[str] = set()
@@ -96,6 +101,7 @@ class Compilation:
             for copy in self._project.copies[path]:
                 with open(f"{WORK}/{copy}", "wb") as stream:
                     stream.write(data or b"")
+                self.copied.append(copy)
         else:
             handled = path.endswith(_DOCUMENTS) and "src" not in path.split("/")
         if not handled:

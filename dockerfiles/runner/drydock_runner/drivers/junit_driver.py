@@ -14,6 +14,8 @@ from .java_project import Project, relative
 # Among the names to preload, this one tells which suite the triggers are in.
 _SUITE = "suite "
 _FRAMEWORKS = ("junit.", "org.junit.", "org.hamcrest.", "org.opentest4j.", "drydock.")
+# The names of this many class files fit in one event.
+_MAX_KEPT = 1000
 
 
 class JUnitDriver(Driver):
@@ -41,8 +43,9 @@ class JUnitDriver(Driver):
             return
         suite = project.suites[next((int(name[len(_SUITE) :]) for name in preload if name.startswith(_SUITE)), 0)]
         machine = self._machine_for(suite)
-        for unit in [unit for unit in project.units if unit["direct"] and unit["classes"]][:1]:
-            warm_up(machine, unit)
+        direct = [unit for unit in project.units if unit["direct"] and unit["classes"]]
+        if direct and not self.setup.get("hurry"):
+            warm_up(machine, direct[0])
         for _ in machine.call("preload", [name for name in preload if not name.startswith(_SUITE)]):
             pass
 
@@ -51,12 +54,20 @@ class JUnitDriver(Driver):
         if project.problem or not project.suites:
             print(f"tests cannot be run directly: {project.problem or 'the build did not show how it runs them'}")
             return False
+        kept = request.get("kept")
+        if kept:
+            self._fresh, self._stale = set(kept["fresh"]), set(kept["stale"])
+            return True
         compilation = Compilation(project, self._machine or self._machine_for(project.suites[0]), self.report)
         try:
             if request.get("full"):
                 raise NeedsBuildToolError
             ok = compilation.run(request.get("changed") or [])
             self._fresh, self._stale = compilation.fresh, compilation.stale
+            # No processor ran, so these files are javac's work alone.
+            if ok and len(self._fresh | self._stale) <= _MAX_KEPT:
+                state = {"fresh": sorted(self._fresh), "stale": sorted(self._stale)}
+                self.report.keep([*map(relative, self._fresh), *compilation.copied], state)
             return ok
         except NeedsBuildToolError:
             for file in compilation.fresh:

@@ -93,6 +93,20 @@ def _framework_code() -> Dict[str, Tuple[Any, Any]]:
     return found
 
 
+def _introduce_modules() -> None:
+    """Fill the cache of `inspect.getmodule`, which pytest calls to describe a failure.
+
+    Left to itself, it resolves the links in the path of every loaded module. Libraries have none.
+    """
+    inspect = sys.modules.get("inspect")
+    known = getattr(inspect, "_filesbymodname", None)
+    if inspect is None or known is None:
+        return
+    for name in _libraries():
+        file = known[name] = sys.modules[name].__file__
+        inspect.modulesbyfile[file] = sys.modules[name].__name__
+
+
 class PythonDriver(Driver):
     """Runs a framework in this very process; subclasses supply `run`."""
 
@@ -113,6 +127,7 @@ class PythonDriver(Driver):
             except (Exception, SystemExit, _ProjectImport):
                 continue
         sys.meta_path.remove(fence)
+        _introduce_modules()
         if hasattr(gc, "freeze"):
             gc.freeze()  # novermin
 
