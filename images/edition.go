@@ -10,11 +10,10 @@ import (
 	"drydock/internal/tree"
 )
 
-// An edition is one released state of the files that go into builds. A lock is rebuilt
-// with the edition that its image was built with, since another would give another ID.
-
-// edition is the present one. dockerfiles/editions/N.diff turns edition N+1 back into N.
-const edition = 2
+// Edition numbers the present state of the files that go into builds. Each earlier one
+// can still be built with, since a lock or a run needs its own to get the same image IDs.
+// dockerfiles/editions/N.diff turns edition N+1 back into N.
+const Edition = 2
 
 // sources are an edition's files, by their paths in dockerfiles. They are never changed.
 type sources = tree.Tree
@@ -25,8 +24,8 @@ var editions = sync.OnceValue(func() map[int]sources {
 	for _, dir := range []string{"java", "layer", "runner", "steps"} {
 		files.Mount(dir, dockerfiles.Folder(dir))
 	}
-	all := map[int]sources{edition: files}
-	for n := edition - 1; n >= 1; n-- {
+	all := map[int]sources{Edition: files}
+	for n := Edition - 1; n >= 1; n-- {
 		name := fmt.Sprintf("editions/%d.diff", n)
 		var err error
 		if all[n], err = patched(all[n+1], dockerfiles.File(name).Data); err != nil {
@@ -51,14 +50,14 @@ func patched(files sources, diff []byte) (sources, error) {
 	return files, err
 }
 
-// rebuiltWith is the edition for a rebuild. The first was not written down, and for one
-// of a later release the present one must do.
-func (p *pin) rebuiltWith() int { return min(max(p.Edition, 1), edition) }
+// RecordedEdition is the one to build with for a lock or a run that records this number.
+// The first was not recorded, and for one of a later release the present one must do.
+func RecordedEdition(n int) int { return min(max(n, 1), Edition) }
 
 // sources returns the files to build with.
 func (w *work) sources() sources {
 	if w.pin != nil {
-		return editions()[w.pin.rebuiltWith()]
+		return editions()[RecordedEdition(w.pin.Edition)]
 	}
-	return editions()[edition]
+	return editions()[w.opts.Edition]
 }

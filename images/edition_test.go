@@ -1,6 +1,7 @@
 package images
 
 import (
+	"fmt"
 	"testing"
 
 	"drydock/images/lock"
@@ -13,21 +14,23 @@ func TestEditionsAreAsTheyWereReleased(t *testing.T) {
 		1: "51dfca21091b39cfb90acf61ebefd715d7d7d59d57dc0e220c005ea68ffbd38e",
 		2: "37935d942686e6b830dba86ce3c2e18f769a443f5b2d5f22c4bf196dabc8228b",
 	}
-	for n := 1; n <= edition; n++ {
+	for n := 1; n <= Edition; n++ {
 		if got := editions()[n].Digest(); got != digests[n] {
 			t.Errorf("edition %d has the digest %s, want %s", n, got, digests[n])
 		}
 	}
 }
 
-func TestARebuildTakesItsLocksEdition(t *testing.T) {
-	for written, want := range map[int]int{0: 1, 1: 1, edition: edition, edition + 1: edition, -1: 1} {
-		w := &work{pin: &pin{Bug: lock.Bug{Edition: written}}}
+func TestABuildTakesTheEditionThatIsAskedFor(t *testing.T) {
+	check := func(what string, w *work, want int) {
 		if w.sources().Digest() != editions()[want].Digest() {
-			t.Errorf("a lock of edition %d is not rebuilt with edition %d", written, want)
+			t.Errorf("%s is not built with edition %d", what, want)
 		}
 	}
-	if new(work).sources().Digest() != editions()[edition].Digest() {
-		t.Error("a build without a lock does not use the present edition")
+	usual := New(nil, nil, Options{})
+	check("a new image", &work{Builder: usual}, Edition)
+	check("an image of an old run", &work{Builder: New(nil, nil, Options{Edition: 1})}, 1)
+	for recorded, want := range map[int]int{-1: 1, 0: 1, 1: 1, Edition: Edition, Edition + 1: Edition} {
+		check(fmt.Sprint("a lock of edition ", recorded), &work{Builder: usual, pin: &pin{Bug: lock.Bug{Edition: recorded}}}, want)
 	}
 }

@@ -122,7 +122,7 @@ func (w *work) admit(ctx context.Context, recipe *bench.Recipe, v variant, built
 	env = &Environment{
 		Bug: w.bug, Recipe: recipe, Image: built.id(), Ref: built.ref, Runtime: v.runtime, Log: string(w.log), Platform: built.platform(),
 		Packages: built.lines(labelPackages + recipe.Language), Notes: slices.Concat(recipe.Notes, built.lines(labelNotes)),
-		image: built, ascii: v.ascii, edition: edition, builder: w.Builder,
+		image: built, ascii: v.ascii, edition: w.opts.Edition, builder: w.Builder,
 	}
 	if env.Subject, err = judge.NewSubject(env.Image, env.Ref, recipe); err != nil {
 		return nil, err

@@ -31,6 +31,8 @@ type Options struct {
 	BaseImage string
 	// Runtime forces a language's version, in place of those that a recipe would try.
 	Runtime map[string]string
+	// Edition is that of the images that no lock decides. By default it is the present one.
+	Edition int
 	// Jobs is how many steps may run at once.
 	Jobs int
 	// Network is the engine's network for builds. By default it is the bridge, if there is one.
@@ -109,6 +111,7 @@ func New(e *docker.Engine, j *judge.Judge, opts Options) *Builder {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
+	opts.Edition = RecordedEdition(cmp.Or(opts.Edition, Edition))
 	opts.Conditions.Limits, opts.Conditions.Runs = opts.Conditions.OrDefault(), cmp.Or(opts.Conditions.Runs, usualRuns)
 	return &Builder{
 		engine: e, judge: j, opts: opts, slots: semaphore.NewWeighted(int64(max(opts.Jobs, 1))), host: sync.OnceValue(hostSettings),

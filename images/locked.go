@@ -120,7 +120,7 @@ func (w *work) prepareLocked(ctx context.Context, r *bench.Recipe, p *pin) (*Env
 	if same {
 		env.pinned, env.edition, env.Notes = p, p.Edition, slices.Clone(p.Notes)
 	} else {
-		env.edition, env.Notes = p.rebuiltWith(), append(env.Notes, note)
+		env.edition, env.Notes = RecordedEdition(p.Edition), append(env.Notes, note)
 	}
 	return env, w.rememberLocked(env)
 }

@@ -116,6 +116,8 @@ type selection struct {
 	*config.Config
 	catalog *catalog.Catalog
 	bugs    []*bench.Bug
+	// edition is that of the run which is resumed or replayed, if any.
+	edition int
 }
 
 // choose loads the settings and selects bugs. There may be none.

@@ -46,7 +46,7 @@ func packedBugs(ctx context.Context, s *config.Settings) ([]*bench.Bug, error) {
 func (a *app) imageOptions(ctx context.Context, s *selection, log *slog.Logger) (opts images.Options, err error) {
 	opts = images.Options{
 		CacheDir: s.CacheDir, BaseImage: s.BaseImage, Runtime: map[string]string{}, Network: s.BuildNetwork,
-		Readmit: a.readmit, AcceptRebuild: a.acceptRebuild, MaxDisk: s.MaxDisk,
+		Edition: s.edition, Readmit: a.readmit, AcceptRebuild: a.acceptRebuild, MaxDisk: s.MaxDisk,
 		Conditions: lock.Conditions{Limits: s.Limits(), Runs: s.AdmissionRuns, Timeout: time.Duration(s.Timeout).Seconds()},
 		Progress:   a.step, Warn: func(text string) { a.display.Note("warning: %s", text) }, Log: log,
 	}

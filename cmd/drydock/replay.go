@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"drydock/agents"
+	"drydock/images"
 	"drydock/internal/campaign"
 	"drydock/internal/clean"
 	"drydock/internal/config"
@@ -72,6 +73,7 @@ func planReplay(r *run, plan *campaign.Plan) ([]runs.Model, error) {
 			return nil, usagef("%s is not one of the bugs of the run in %s; name some of those, or none for all", bug.ID, r.Replay)
 		}
 	}
+	r.edition = images.RecordedEdition(original.Manifest.Edition)
 	plan.Replay, plan.Others = original, map[string]agents.Peer{}
 	if plan.Strategy.NeedsEmbeddings {
 		plan.Embedder = campaign.Absent{}

@@ -17,6 +17,7 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/catalog"
+	"drydock/images"
 	"drydock/internal/clean"
 	"drydock/internal/config"
 	"drydock/internal/report"
@@ -152,7 +153,7 @@ func (a *app) reselect(ctx context.Context, r *run, f runFlags) error {
 	}
 	// The filters have done their work, and could now keep other bugs.
 	opts.Filter = catalog.Filter{}
-	r.selection = &selection{Config: cfg, catalog: a.catalog(opts)}
+	r.selection = &selection{Config: cfg, catalog: a.catalog(opts), edition: images.RecordedEdition(m.Edition)}
 	var selectors []string
 	for _, id := range m.Bugs {
 		selectors = append(selectors, cmp.Or(m.Projects[id], id))
@@ -206,7 +207,7 @@ func (a *app) record(r *run, h *harness, m runs.Manifest) error {
 }
 
 func (r *run) begin(h *harness, m runs.Manifest) (err error) {
-	m.Shards = r.split
+	m.Shards, m.Edition = r.split, cmp.Or(r.edition, images.Edition)
 	m.Drydock, m.Command, m.Started = versionText(), r.command, time.Now().UTC()
 	m.Selectors, m.Bugs, m.Projects = r.selectors, idsOf(r.bugs), map[string]string{}
 	m.Seed, m.Warnings = int64(r.Seed), append([]string{}, h.warnings...)

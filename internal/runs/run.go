@@ -60,6 +60,8 @@ type Manifest struct {
 	// Projects gives the folder of each bug that has one.
 	Projects map[string]string `json:"projects,omitempty"`
 	Seed     int64             `json:"seed"`
+	// Edition is that of the images that it builds. Zero stands for the first.
+	Edition int `json:"edition,omitempty"`
 	// Budget holds the caps on each bug of a repair.
 	Budget *Budget `json:"budget,omitempty"`
 	Models []Model `json:"models"`
