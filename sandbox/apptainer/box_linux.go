@@ -146,6 +146,10 @@ func (b *box) Wait(ctx context.Context) (sandbox.Exit, error) {
 	return exit, nil
 }
 
+// SharedMemoryKills counts the processes, of this container or any other part of the job,
+// that the kernel has killed because the job was out of memory.
+func (b *box) SharedMemoryKills() int { return memoryKills() }
+
 // shut kills the container. Processes that have ended already make that fail, harmlessly.
 func (b *box) shut() {
 	closeAll(b.in, b.out)

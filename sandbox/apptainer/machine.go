@@ -53,10 +53,7 @@ func cpuShare() int {
 
 // groupLimit returns the least memory limit of this process's control groups, or 0.
 func groupLimit() (least int64) {
-	groups, _ := os.ReadFile("/proc/self/cgroup")
-	for line := range strings.Lines(string(groups)) {
-		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
-		controller, group, _ := strings.Cut(line, ":")
+	for controller, group := range ownGroups() {
 		file, known := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controller]
 		for ; known; group, known = path.Dir(group), len(group) > 1 {
 			data, _ := os.ReadFile(path.Join("/sys/fs/cgroup", controller, group, file))
@@ -66,6 +63,33 @@ func groupLimit() (least int64) {
 		}
 	}
 	return least
+}
+
+// memoryKills returns how many processes of this process's control group, which is also
+// its containers', the kernel has killed for want of memory.
+func memoryKills() (kills int) {
+	for controller, group := range ownGroups() {
+		if file, known := map[string]string{"": "memory.events", "memory": "memory.oom_control"}[controller]; known {
+			data, _ := os.ReadFile(path.Join("/sys/fs/cgroup", controller, group, file))
+			_, count, _ := strings.Cut(string(data), "\noom_kill ")
+			n := 0
+			_, _ = fmt.Sscan(count, &n) // An old kernel does not count.
+			kills += n
+		}
+	}
+	return kills
+}
+
+// ownGroups returns this process's control groups by controller, which is "" under cgroup v2.
+func ownGroups() map[string]string {
+	groups := map[string]string{}
+	list, _ := os.ReadFile("/proc/self/cgroup")
+	for line := range strings.Lines(string(list)) {
+		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
+		controller, group, _ := strings.Cut(line, ":")
+		groups[controller] = group
+	}
+	return groups
 }
 
 // word returns what follows "name:" at the start of a line of a file in /proc.

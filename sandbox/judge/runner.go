@@ -35,6 +35,8 @@ type runner struct {
 	started   time.Time
 	// patched is set once the supervisor has the patch.
 	patched bool
+	// killsAtStart is what sharedKills gave when the container was new.
+	killsAtStart int
 }
 
 func (j *Judge) spec(s Subject, arguments ...string) sandbox.Spec {
@@ -61,7 +63,7 @@ func (j *Judge) start(ctx context.Context, s Subject, u setup) (*runner, error) 
 	if r.container, err = j.runtime.Start(ctx, spec); err != nil {
 		return nil, err
 	}
-	r.lines = bufio.NewScanner(r.container)
+	r.lines, r.killsAtStart = bufio.NewScanner(r.container), r.sharedKills()
 	r.lines.Buffer(nil, maxLine)
 	ready, err := r.call(ctx, u, u.Limit)
 	if err == nil && !ready.ok {
@@ -91,10 +93,13 @@ func (r *runner) call(ctx context.Context, request any, limit float64) (*report,
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = r.container.Close() })()
 
+	kills := r.sharedKills()
 	// If the write fails so does the read, which has more to say.
 	_, _ = r.container.Write(append(line, '\n'))
 	rep, err := readReport(r.lines)
 	switch {
+	case err == nil && r.wasStarved(rep, kills):
+		return nil, errStarved
 	case err == nil:
 		return rep, outlastShutdown(ctx, rep)
 	case ctx.Err() != nil:
@@ -115,6 +120,28 @@ func (r *runner) call(ctx context.Context, request any, limit float64) (*report,
 	}
 	rep.limit = "memory"
 	return rep, nil
+}
+
+var errStarved = errors.New("the whole job ran out of memory and the kernel killed a process, which need not be this patch's doing; " +
+	"give the job more (sbatch --mem), or lower --jobs or --memory")
+
+// sharedKills is 0 unless the runtime's containers share one bound on memory with the rest
+// of a job. Otherwise it counts the processes that were killed at that bound.
+func (r *runner) sharedKills() int {
+	if c, ok := r.container.(interface{ SharedMemoryKills() int }); ok {
+		return c.SharedMemoryKills()
+	}
+	return 0
+}
+
+// wasStarved reports whether a failure may be due to such a kill: one during the request,
+// or one that found the worker waiting.
+func (r *runner) wasStarved(rep *report, killsBefore int) bool {
+	if rep.ok {
+		return false
+	}
+	kills := r.sharedKills()
+	return kills > killsBefore || kills > r.killsAtStart && rep.exit == -int(syscall.SIGKILL)
 }
 
 // outlastShutdown returns an error if a worker's death was part of this process's own. A
