@@ -78,7 +78,9 @@ func (b *JavaBuild) Tests(triggers ...string) Tests {
 		tests.Triggers = append(tests.Triggers, name)
 	}
 	if l := b.Layout; l != nil {
+		// Source that is compiled again with the tests is still open to patches. The first folder is the tests' own.
 		tests.Roots = slices.Concat(l.TestSources, l.TestResources)
+		tests.Roots = slices.DeleteFunc(slices.Clone(tests.Roots), func(dir string) bool { return dir != tests.Roots[0] && slices.Contains(l.Sources, dir) })
 	}
 	return tests
 }

@@ -41,11 +41,13 @@ func assemble(out tree.Tree, ant antBuild) (tree.Tree, *bench.JavaLayout, error)
 	for _, entry := range lines(out["classpath"]) {
 		c.classPath = appendNew(c.classPath, entry)
 	}
-	main, err := c.side("d4j.dir.src.classes")
+	// Some builds compile the source a second time beside the tests, and then more of it.
+	testClasses := c.classesOf("d4j.dir.src.tests", "")
+	main, err := c.side("d4j.dir.src.classes", cmp.Or(c.classesOf("d4j.dir.src.classes", testClasses), c.classesOf("d4j.dir.src.classes", "")))
 	if err != nil {
 		return nil, nil, err
 	}
-	test, err := c.side("d4j.dir.src.tests")
+	test, err := c.side("d4j.dir.src.tests", testClasses)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -95,11 +97,10 @@ func (c *checkout) compiled(classes, file string) bool {
 	return isJava(file) && c.built.Has(classes+"/"+strings.TrimSuffix(file, ".java")+".class")
 }
 
-// side describes the half whose source folder a property names. Generated files enter the tree.
-func (c *checkout) side(property string) (side, error) {
-	dir := path.Clean(c.properties[property])
-	s := side{sources: []string{dir}}
-	sources, most := c.tree.Sub(dir), 0
+// classesOf returns the entry of the class path, other than except, that has the most classes
+// from the source folder that a property names, or "".
+func (c *checkout) classesOf(property, except string) (classes string) {
+	sources, most := c.tree.Sub(path.Clean(c.properties[property])), 0
 	for _, entry := range c.classPath {
 		n := 0
 		for file := range sources {
@@ -107,11 +108,17 @@ func (c *checkout) side(property string) (side, error) {
 				n++
 			}
 		}
-		if n > most {
-			s.classes, most = entry, n
+		if n > most && entry != except {
+			classes, most = entry, n
 		}
 	}
-	if most == 0 {
+	return classes
+}
+
+// side describes the half whose source folder a property names. Generated files enter the tree.
+func (c *checkout) side(property, classes string) (side, error) {
+	s := side{sources: []string{path.Clean(c.properties[property])}, classes: classes}
+	if classes == "" {
 		return s, fmt.Errorf("its class path has no class from %s (%q)", property, c.properties[property])
 	}
 	for _, call := range c.calls {

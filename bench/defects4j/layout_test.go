@@ -62,6 +62,20 @@ func TestAssembleWithAnAntFile(t *testing.T) {
 	}
 }
 
+func TestSourceThatIsCompiledAgainWithTheTestsIsNoTest(t *testing.T) {
+	out := output()
+	out["javac"] = tree.Text(string(out["javac"].Data) + "Compilation arguments:\n'-d'\n'/work/out/test'\n'-sourcepath'\n'/work/src'\n")
+	out["built/out/test/p/A.class"], out["built/out/test/p/Old.class"] = tree.Text(""), tree.Text("")
+	_, layout, err := assemble(out, antBuild{})
+	must(t, err)
+	if layout.Classes != "out/main" || !cmp.Equal(layout.TestSources, []string{"test", "src"}) {
+		t.Errorf("got %+v", layout)
+	}
+	if diff := cmp.Diff([]string{"test", "data"}, (&bench.JavaBuild{Layout: layout}).Tests().Roots); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAssembleNamesWhatIsMissing(t *testing.T) {
 	for name, want := range map[string]string{"built/out/test/p/ATest.class": "d4j.dir.src.tests", "properties": "d4j.dir.src.classes", "tests": "no test class"} {
 		out := output()
