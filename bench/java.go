@@ -48,6 +48,8 @@ type JavaLayout struct {
 	// ClassPath lists the jars and further folders that source and tests need, in order.
 	// If it has no JUnit, JUnit 4 is supplied.
 	ClassPath []string `json:"class_path,omitempty"`
+	// CompilePath lists jars that the compiler looks in before ClassPath. Tests run without them.
+	CompilePath []string `json:"compile_path,omitempty"`
 	// Include names the test classes to run, as "pkg.Class"; by default those called Test*,
 	// *Test, *Tests or *TestCase that are not abstract. Exclude names those not to run.
 	Include []string `json:"include,omitempty"`

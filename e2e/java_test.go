@@ -207,18 +207,21 @@ func TestJavaWithNoBuildFileAndJUnit3(t *testing.T) {
 	p := writeJava(t, "tally", map[string]string{
 		"src/tally/Counter.java": counter,
 		"src/tally/word.txt":     "one\n",
+		// Build tools write such files too, and theirs are not kept.
+		"src/META-INF/maven/tally/pom.properties": "version=1\n",
 		"test/tally/FirstTest.java": junit3("FirstTest", `public void testFirst() { assertEquals(1, Counter.next()); }
 			public void testNever() { fail(); }`),
 		"test/tally/ExitTest.java": junit3("ExitTest", `public void testExits() { System.exit(0); }`),
 		"test/tally/StepsTest.java": junit3("StepsTest", `public void testFirst() { assertEquals(1, Counter.next()); }
 			public void testOdd() { assertEquals(2, Counter.steps(3)); }
+			public void testVersion() { assertNotNull(Counter.class.getResource("/META-INF/maven/tally/pom.properties")); }
 			public void testWord() throws Exception { assertEquals("one", Counter.word()); }`),
 	}, javaEdit{"Counter.java", "n != 0", "n > 0"})
 	p.write("tally/fix.diff", p.diff(p.fix))
 	p.write("tally/bug.toml", `fix = "fix.diff"`)
 	p.admit("tally.StepsTest::testOdd")
 	cases := []javaCase{
-		{"fix", nil, "plausible all 4 "},
+		{"fix", nil, "plausible all 5 "},
 		{"resource", []javaEdit{{"word.txt", "one", "two"}}, "regression tally.StepsTest::testWord"},
 		{"types", []javaEdit{{"Counter.java", "return steps", "return null"}}, "compile_failed src/tally/Counter.java:16: incompatible types"},
 	}

@@ -12,7 +12,7 @@ import (
 func TestEditionsAreAsTheyWereReleased(t *testing.T) {
 	digests := map[int]string{
 		1: "51dfca21091b39cfb90acf61ebefd715d7d7d59d57dc0e220c005ea68ffbd38e",
-		2: "37935d942686e6b830dba86ce3c2e18f769a443f5b2d5f22c4bf196dabc8228b",
+		2: "d6ef994ef246794c9266c19d340c36ed8b2866b726ce8ccc5fbaf76ad7a80f28",
 	}
 	for n := 1; n <= Edition; n++ {
 		if got := editions()[n].Digest(); got != digests[n] {

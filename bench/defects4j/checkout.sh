@@ -5,6 +5,7 @@
 #   properties, classpath, tests, javac
 #               what the framework says of the tree, and how Ant called the compiler
 #   absent      the files of the last of COMMITS whose content the repository lacks
+#   compilepath the tree's jars that only the compiler was given, if it cannot do without them
 #   ant         the target with which ANT_FILE gives the same files on its own, if any
 # The loader sets PROJECT, BUG, REPOSITORY, COMMITS, JARS, ANT_FILE and ANT_OPTIONS.
 set -euo pipefail
@@ -87,6 +88,22 @@ save_build() {
 	git ls-files -z --others '*.java' | xargs -0r cp --parents -t /out/built
 }
 
+classes() { find . -name '*.class' | LC_ALL=C sort; }
+
+# given OPTION lists the values that the framework's build gave to an option of javac.
+given() { sed -n "/^'$1'\$/{n;s/'//gp}" /out/javac; }
+
+try_test_path() {
+	local jars folders level encoding
+	jars=$(given -classpath | tr : '\n' | sed -n 's#^/work/\(.*\.jar\)$#\1#p' | grep -vxFf /out/classpath) || return 0
+	folders=$(sed -En 's#^d4j\.dir\.src\.(classes|tests)=#/work/#p' /out/properties)
+	sed -En 's#^ *(/work/.*\.java)$#"\1"#p' /out/javac | grep -F "$folders" >/tmp/sources || return 0
+	level=$(given -source | sed 's/^1\.//' | sort -n | tail -n 1)
+	encoding=$(given -encoding | sed -n 1p)
+	javac -proc:none ${level:+-source "$level"} -encoding "${encoding:-UTF-8}" -d "$(mktemp -d)" \
+		-cp "$(sed 's#.*#/work/&:/out/tree/&#' /out/classpath | paste -sd:)" @/tmp/sources >/dev/null 2>&1 || echo "$jars" >/out/compilepath
+}
+
 built_files() {
 	while IFS= read -r entry; do
 		if [ -d "$entry" ]; then find "$entry" -type f; fi
@@ -118,6 +135,10 @@ cd /work
 save_tree
 D4J_DEBUG=1 framework export -p tests.all -o /out/tests
 sed -n 's/^ *\[javac\] //p' /tmp/log >/out/javac
+classes >/tmp/classes
 framework export -p cp.test -o /tmp/classpath
+# That compiles the source again, and a build that cleans first has lost the tests' classes.
+if ! classes | cmp -s - /tmp/classes; then framework export -p tests.all -o /out/tests; fi
 save_build
+try_test_path
 try_own_build

@@ -45,7 +45,7 @@ func TestCheckout(t *testing.T) {
 			t.Errorf("admission: %+v", a)
 		}
 		want := []string{
-			".jars/Kit/lib/words.jar", "ancient.txt", "jars.properties", "out/main/generated.txt",
+			".jars/Kit/lib/words.jar", "ancient.txt", "jars.properties", "marks.jar", "out/main/generated.txt",
 			"src/kit/Sum.java", "src/kit/unit.txt", "test/kit/SumTest.java",
 		}
 		if diff := cmp.Diff(want, env.Recipe.Tree.Paths()); diff != "" {
@@ -57,6 +57,9 @@ func TestCheckout(t *testing.T) {
 			}
 		}
 
+		if diff := cmp.Diff([]string{"marks.jar"}, env.Recipe.Java.Layout.CompilePath); diff != "" {
+			t.Error(diff)
+		}
 		mentions(t, env.Notes, "without data/large file")
 
 		must(t, os.RemoveAll(bundled))

@@ -24,7 +24,7 @@ const (
 	sumTest = `package kit;
 public class SumTest {
   static void check(boolean holds) { if (!holds) throw new AssertionError(); }
-  @org.junit.Test public void adds() { check(Sum.of(1, 2) == 3); }
+  @marks.Slow @org.junit.Test public void adds() { check(Sum.of(1, 2) == 3); }
   @org.junit.Test public void hasItsSurroundings() {
     check(java.util.TimeZone.getDefault().getID().equals("America/Los_Angeles"));
     for (String name : new String[] {"/in-jar.txt", "/kit/unit.txt", "/generated.txt"}) check(Sum.class.getResource(name) != null);
@@ -45,7 +45,7 @@ public class SumTest {
     <echo file="out/main/generated.txt" message="made"/>
     <mkdir dir="/tmp/stub"/>
     <javac srcdir="${d4j.home}/framework/projects/lib" destdir="/tmp/stub"/>
-    <javac srcdir="test" destdir="out/test" source="8" target="8" classpath="out/main:/tmp/stub"/>
+    <javac srcdir="test" destdir="out/test" source="8" target="8" classpath="out/main:marks.jar:/tmp/stub"/>
   </target>
 </project>
 `

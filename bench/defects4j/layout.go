@@ -71,6 +71,11 @@ func assemble(out tree.Tree, ant antBuild) (tree.Tree, *bench.JavaLayout, error)
 	if target := lines(out["ant"]); len(target) > 0 {
 		l.AntFile, l.AntTargets = ant.file, slices.Concat(ant.options, target)
 	} else {
+		for _, jar := range lines(out["compilepath"]) {
+			if c.tree.Has(jar) {
+				l.CompilePath = appendNew(l.CompilePath, jar)
+			}
+		}
 		c.dropUncompiled(main)
 		c.dropUncompiled(test)
 	}

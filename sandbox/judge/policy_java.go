@@ -60,7 +60,7 @@ func isJavaHook(p *policy, file string) bool {
 		return packageAmong(path.Base(file), slices.Concat(javaFrameworks, javaBuildServices)) != ""
 	}
 	l := javaLayout(p)
-	built := isUnder(file, l.Classes, l.TestClasses) || isUnder(file, l.ClassPath...)
+	built := isUnder(file, l.Classes, l.TestClasses) || isUnder(file, l.ClassPath...) || isUnder(file, l.CompilePath...)
 	return file == l.AntFile || built && !isUnder(file, l.Sources...) && !isUnder(file, l.Resources...)
 }
 

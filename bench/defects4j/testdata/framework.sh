@@ -16,6 +16,10 @@ case "$1 $3" in
 	git checkout --quiet "$fixed"
 	cp src/kit/Sum.java src/kit/Sum.java.bak
 	if [ -d "$projects/Kit/build_files/$fixed" ]; then cp "$projects/Kit/build_files/$fixed"/* .; fi
+	# A library that the tests' source needs, and that is not on their class path.
+	echo 'package marks; public @interface Slow {}' >/tmp/Slow.java
+	javac --release 8 -d /tmp/marks /tmp/Slow.java
+	jar -c -M -f marks.jar -C /tmp/marks marks
 	echo "jar=file://$projects/Kit/lib/words.jar" >jars.properties
 	printf 'd4j.dir.src.classes=src\nd4j.dir.src.tests=test\nd4j.classes.modified=kit.Sum\n' >defects4j.build.properties
 	echo "vid=$5" >.defects4j.config
@@ -27,6 +31,8 @@ case "$1 $3" in
 	printf kit.SumTest >"$5"
 	;;
 "export cp.test")
+	# Some builds clean before they compile the source.
+	[ -f build.xml ] || rm -r out/test
 	printf %s "$PWD/out/main:$PWD/out/test:$projects/Kit/lib/words.jar:$PWD/absent.jar" >"$5"
 	;;
 *) exit 2 ;;

@@ -114,13 +114,14 @@ def layout(spec: Record) -> Model:
     options = _javac_options(spec.get("level"), spec.get("level"), None, spec.get("encoding", "UTF-8"))
     shared = {"dir": "/work", "options": options, "direct": True, "filtered": False}
     libraries = [entry for entry in paths("class_path") if entry not in (classes, test_classes)] + JUNIT
-    main = {**shared, "test": False, "sources": paths("sources"), "output": classes, "classpath": libraries}
+    to_compile = paths("compile_path") + libraries
+    main = {**shared, "test": False, "sources": paths("sources"), "output": classes, "classpath": to_compile}
     tests = {
         **shared,
         "test": True,
         "sources": paths("test_sources"),
         "output": test_classes,
-        "classpath": [classes, *libraries],
+        "classpath": [classes, *to_compile],
     }
     main["copied"], tests["copied"] = paths("resources"), paths("test_resources")
     suite = {

@@ -196,6 +196,13 @@ def _copies(folders: Set[str], original: Set[str], made: Set[str]) -> Dict[str, 
     return copies
 
 
+def _litter(folders: Set[str], generated: Set[str]) -> Set[str]:
+    """The generated files to remove. On the class path, tests may read all but the build tool's own records."""
+    inside = tuple(f"{folder}/" for folder in folders)
+    read = {path for path in generated if f"{WORK}/{path}".startswith(inside) and "META-INF/" not in path}
+    return set(filter(_LITTER.search, generated - read))
+
+
 def main() -> None:
     plan = tools.plan()
     original = {_relative(file) for file in _files(WORK)}
@@ -228,22 +235,19 @@ def main() -> None:
     compiled = {
         _relative(f"{u['output']}/{name}.class") for u in units for own in u["classes"].values() for name in own
     }
-    made = set()
-    for path in map(_relative, _files(WORK)):
-        resource = any(f"{WORK}/{path}".startswith(f"{folder}/") for folder in folders) and "META-INF/" not in path
-        if path in compiled or path not in original and not resource and _LITTER.search(path):
-            (WORK / path).unlink()
-        elif path not in original:
-            made.add(path)
+    present = set(map(_relative, _files(WORK)))
+    made = present - original - compiled
+    copies = _copies(folders, original, made)
+    litter = _litter(folders, made.difference(*copies.values()))
+    for path in (present & compiled) | litter:
+        (WORK / path).unlink()
     kept = folders.union(str(WORK / os.path.dirname(path)) for path in original)
     for parent, _, _ in os.walk(WORK, topdown=False):
         if parent not in kept and not os.listdir(parent):
             os.rmdir(parent)
 
     project: Dict[str, Any] = {key: plan.get(key, "") for key in ("tool", "compile", "test")}
-    project.update(
-        units=units, suites=suites, made=sorted(made), copies=_copies(folders, original, made), problem=paths.problem
-    )
+    project.update(units=units, suites=suites, made=sorted(made - litter), copies=copies, problem=paths.problem)
     Path("/opt/java/project.json").write_text(json.dumps(project, sort_keys=True))
 
 
