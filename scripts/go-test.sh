@@ -22,7 +22,8 @@ integration)
 		while read -r name; do names+=("$name"); done < <(sed -En 's/^func ((Test|Fuzz|Example)[[:alnum:]_]*)\(.*/\1/p' "$file")
 	done < <(comm -13 <(test_files) <(test_files -tags integration))
 	((${#names[@]})) || die "found no integration tests"
-	args=(-tags integration -timeout 45m -run "^($(IFS='|' && echo "${names[*]}"))\$" "${packages[@]}")
+	# These tests often wait, for a download or a time limit, so one more runs than there are cores.
+	args=(-tags integration -parallel "$(($(getconf _NPROCESSORS_ONLN) + 1))" -timeout 45m -run "^($(IFS='|' && echo "${names[*]}"))\$" "${packages[@]}")
 	;;
 *) die "usage: $0 unit | race | integration" ;;
 esac
