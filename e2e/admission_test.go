@@ -52,6 +52,7 @@ def test_writes_among_the_tests():
 
 func TestAdmissionSetsUnfitTestsAsideByName(t *testing.T) {
 	u := newUser(t, nil)
+	u.env = append(u.env, "DRYDOCK_ADMISSION_RUNS=3")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer listener.Close()
@@ -97,6 +98,7 @@ const (
 )
 
 func TestANearStageRejectsOnlyIfItPassesByItself(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, nil)
 	bug := u.copyCart(".", "cart")
 	u.write("cart/project/tests/test_a_slow.py", slowTests)
@@ -105,7 +107,7 @@ func TestANearStageRejectsOnlyIfItPassesByItself(t *testing.T) {
 	fix := s.edit(cartSource, cartBug, cartFix)
 	u.write("p/1.diff", fix+create("cart/rates.py", "#\n"))
 	u.write("p/2.diff", s.edit(cartSource, cartBug, cartFix, "return 0", "return 1"))
-	lines := u.run(0, "validate", bug, "--patch", "p", "--json", "--no-cache", "--admission-runs", "2").lines("stage")
+	lines := u.run(0, "validate", bug, "--patch", "p", "--json", "--no-cache").lines("stage")
 	equal(t, "outcomes", column(lines, "outcome"), []string{"plausible", "regression"})
 	equal(t, "deciding stages", column(lines, "stage"), []string{"full", "near"})
 }

@@ -65,6 +65,7 @@ func walkImage(t *testing.T, name string, visit func(name string, data []byte)) 
 }
 
 func TestNoLayerHoldsTheFixOrAnythingOfTheHost(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, nil)
 	// The host's bundle gets a certificate that no package can have brought along.
 	server := httptest.NewTLSServer(nil)
@@ -126,6 +127,7 @@ func TestNoLayerHoldsTheFixOrAnythingOfTheHost(t *testing.T) {
 }
 
 func TestARebuildGivesTheSameImage(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, nil)
 	bug := u.copyCart(".", "cart")
 	u.write("cart/project/unique.txt", rand.Text())

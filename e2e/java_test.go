@@ -55,7 +55,6 @@ func openJava(t *testing.T, example string, fix ...javaEdit) *javaProject {
 func writeJava(t *testing.T, name string, files map[string]string, fix ...javaEdit) *javaProject {
 	t.Helper()
 	p := &javaProject{user: newUser(t, nil), bug: name, files: files, fix: fix}
-	p.env = append(p.env, "DRYDOCK_ADMISSION_RUNS=2")
 	for file, content := range files {
 		p.write(name+"/"+file, content)
 	}

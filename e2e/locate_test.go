@@ -63,6 +63,7 @@ func holds(t *testing.T, text string, parts ...string) {
 }
 
 func TestAPlainProjectIsRepairedInPlace(t *testing.T) {
+	t.Parallel()
 	for example, c := range map[string]struct{ file, wrong, right string }{
 		"slugs": {"src/slugs/text.py", "len(longer) >= limit", "len(longer) > limit"},
 		"roman": {"src/roman/Numerals.java", "value <= next", "value < next"},
@@ -87,6 +88,7 @@ func TestAPlainProjectIsRepairedInPlace(t *testing.T) {
 }
 
 func TestEvidenceReachesThePromptAndAnEditedFileIsKept(t *testing.T) {
+	t.Parallel()
 	const file = "src/slugs/text.py"
 	var u *user
 	var source string
@@ -110,6 +112,7 @@ func TestEvidenceReachesThePromptAndAnEditedFileIsKept(t *testing.T) {
 
 // Both drivers of a Java project must see the same. Under its build tool the JVM also verifies the observed code.
 func TestJavaIsObservedAlikeUnderBothDrivers(t *testing.T) {
+	t.Parallel()
 	u := inExample(t, "roman", nil)
 	quick := u.suspects(".", "--suspects", "1", "--evidence")
 	equal(t, "the first suspect", quick.Suspects[0].Name, "Numerals.parse")
@@ -159,6 +162,7 @@ def in_thread(n):
 `
 
 func TestEvidenceIsBoundedStableAndInert(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, nil)
 	u.write("awkward/sums.py", awkward)
 	u.write("awkward/test_sums.py", `import subprocess, sys, unittest
@@ -214,7 +218,6 @@ func TestProgramsAreObservedOnTheirCasesEvenIfTheyHang(t *testing.T) {
 			}
 			u.write("drydock.toml", `python = "3.9"
 case_timeout = "1s"
-admission_runs = 2
 [data]
 condefects = "data"
 [overrides.condefects]

@@ -86,6 +86,8 @@ func newUser(t *testing.T, script llmtest.Script) *user {
 		return strings.HasPrefix(v, "DRYDOCK_") && !strings.HasPrefix(v, "DRYDOCK_BASE_IMAGE=") && !strings.HasPrefix(v, "DRYDOCK_BUILD_NETWORK=")
 	})
 	u.env = append(u.env, "DRYDOCK_CACHE_DIR="+cacheDir, "XDG_CONFIG_HOME="+t.TempDir(), "DRYDOCK_MODEL="+llmtest.ModelName, "DRYDOCK_JOBS=2")
+	// The examples' tests are stable, and each repeat would start Maven or Gradle again.
+	u.env = append(u.env, "DRYDOCK_ADMISSION_RUNS=1")
 	u.serve(llmtest.Config{Script: script})
 	t.Cleanup(func() {
 		if left := u.containers(u.pids...); len(left) > 0 {

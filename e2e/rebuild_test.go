@@ -30,7 +30,7 @@ func TestALockHoldsARebuildToItsVersions(t *testing.T) {
 	must(t, os.Remove(u.path("cart/project/cart/new.py")))
 
 	lab := newLab(t, nil)
-	build := []string{"build", u.path(bug), "--json", "--admission-runs", "3", "--lock"}
+	build := []string{"build", u.path(bug), "--json", "--admission-runs", "1", "--lock"}
 	rebuilt := lab.run(0, append(build, u.path("drydock.lock"))...).says("building Python 3.9")
 	equal(t, "the rebuilt image", rebuilt.lines("image")[0]["image"], id)
 	if strings.Contains(rebuilt.stderr.String(), "admitting") {
