@@ -14,7 +14,12 @@ test_files() {
 
 case ${1:-} in
 unit) args=(-timeout 10m ./...) ;;
-race) args=(-race -timeout 10m ./agents ./agents/{llm,external} ./sandbox/judge ./internal/{campaign,gitcache,progress,runs,store}) ;;
+race)
+	packages=(./agents ./agents/{llm,external} ./sandbox/judge ./internal/{campaign,gitcache,progress,runs,store})
+	# Compiling is most of the work, and can give way to other tests.
+	nice -n 19 go build -race "${packages[@]}"
+	args=(-race -timeout 10m "${packages[@]}")
+	;;
 integration)
 	names=() packages=()
 	while read -r file; do

@@ -31,7 +31,8 @@ integration=$!
 wait "$tools"
 failed=()
 export GOGC=$compiler_gogc
-scripts/lint.sh || failed+=(lint)
+# What has no time limit takes only the CPU that the integration tests leave.
+nice -n 19 scripts/lint.sh || failed+=(lint)
 scripts/go-test.sh unit || failed+=(unit)
 scripts/go-test.sh race || failed+=(race)
 wait "$integration" || failed+=(integration)
