@@ -47,7 +47,9 @@ sys.stdin.readline()
 print(*os.get_terminal_size(), file=sys.stderr)
 try:
     print("waiting")
-    time.sleep(1e6)
+    # Python acts on a signal that comes just before a sleep only when that sleep is over.
+    while True:
+        time.sleep(0.01)
 except KeyboardInterrupt:
     print("interrupted")`)
 	spec.Terminal = true
