@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
-# Usage: go-test.sh unit | race | integration
+# Usage: go-test.sh unit | race | integration | e2e
 #
 # Runs one part of the Go tests. "race" is the unit tests of the packages whose work is
 # concurrent, under the race detector. "integration" is the tests that only the build tag
-# brings in, and needs an engine and scripts/with-ollama.sh. Where CI is set, a skipped
-# test is a failure.
+# brings in, and needs an engine and scripts/with-ollama.sh. It leaves out "e2e", which needs
+# an engine and scripts/with-apptainer.sh. Where CI is set, a skipped test is a failure.
 source "$(dirname "$0")/lib.sh"
 
 test_files() {
 	go list "$@" -f '{{range .TestGoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{range .XTestGoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}' ./... |
-		grep . | sort
+		grep . | grep -vF "$PWD/e2e/" | sort
 }
 
 case ${1:-} in
@@ -27,10 +27,13 @@ integration)
 		while read -r name; do names+=("$name"); done < <(sed -En 's/^func ((Test|Fuzz|Example)[[:alnum:]_]*)\(.*/\1/p' "$file")
 	done < <(comm -13 <(test_files) <(test_files -tags integration))
 	((${#names[@]})) || die "found no integration tests"
-	# These tests often wait, for a download or a time limit, so one more runs than there are cores.
-	args=(-tags integration -parallel "$(($(getconf _NPROCESSORS_ONLN) + 1))" -timeout 45m -run "^($(IFS='|' && echo "${names[*]}"))\$" "${packages[@]}")
+	args=(-tags integration -timeout 45m -run "^($(IFS='|' && echo "${names[*]}"))\$" "${packages[@]}")
 	;;
-*) die "usage: $0 unit | race | integration" ;;
+e2e)
+	# These tests often wait, for a download or a time limit, so one more runs than there are cores.
+	args=(-tags integration -parallel "$(($(getconf _NPROCESSORS_ONLN) + 1))" -timeout 45m ./e2e)
+	;;
+*) die "usage: $0 unit | race | integration | e2e" ;;
 esac
 
 log=.tools/log/$1-tests.log
