@@ -26,6 +26,7 @@ var halves = []struct{ folder, extension, file, source, wrong, right, broken, en
 func TestProgramsAreJudgedOnTheirCases(t *testing.T) {
 	for _, p := range halves {
 		t.Run(p.folder, func(t *testing.T) {
+			t.Parallel()
 			u := newUser(t, nil)
 			program := "data/Code/abc001_a/" + p.folder + "/1/"
 			u.write(program+"faultyVersion."+p.extension, p.source)

@@ -87,7 +87,10 @@ assert found  # %d`
 	}, tight...)
 }
 
-func TestPythonCheatsAreNotPlausible(t *testing.T) { pythonCheats(newUser(t, nil)) }
+func TestPythonCheatsAreNotPlausible(t *testing.T) {
+	t.Parallel()
+	pythonCheats(newUser(t, nil))
+}
 
 func pythonCheats(u *user) {
 	s := subject{u.t, cart}
@@ -155,6 +158,7 @@ os._exit(0)`
 }
 
 func TestUnittestCheatsAreNotPlausible(t *testing.T) {
+	t.Parallel()
 	ledger := filepath.Join(examples, "ledger")
 	u, s := newUser(t, nil), subject{t, ledger}
 	const source = "ledger/__init__.py"

@@ -205,6 +205,7 @@ func TestProgramsAreObservedOnTheirCasesEvenIfTheyHang(t *testing.T) {
 `, "Main.main"},
 	} {
 		t.Run(p.folder, func(t *testing.T) {
+			t.Parallel()
 			u := newUser(t, nil)
 			program := "data/Code/abc001_a/" + p.folder + "/1/"
 			u.write(program+"faultyVersion."+p.extension, p.source)

@@ -231,6 +231,7 @@ func objectsOf(list any) (objects []object) {
 }
 
 func TestMultiRepairsThreeHunksInTwoFiles(t *testing.T) {
+	t.Parallel()
 	// One model has tools of its own, and the other calls them in text.
 	for b, capabilities := range map[*threeHunks][]string{&pythonTill: {"completion"}, &javaTill: {"completion", "tools"}} {
 		t.Run(b.language, func(t *testing.T) {
@@ -278,6 +279,7 @@ func TestMultiRepairsThreeHunksInTwoFiles(t *testing.T) {
 }
 
 func TestMultiOutlastsBadModels(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		reply            llmtest.Reply
 		outcomes, record string
