@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -ldflags "-X main.version=$(VERSION)"
 
-.PHONY: build install tools engine lint test test-cluster test-hosts test-rebuild demo bench refhunks reference soak release clean
+.PHONY: build install tools engine lint test test-cluster test-hosts test-rebuild demo bench refhunks reference edition soak release clean
 
 # bin/drydock
 build:
@@ -60,6 +60,14 @@ refhunks: engine
 # docs/reference.md, from the commands' own help.
 reference:
 	go test ./cmd/drydock -run TestReferenceIsCurrent -update
+
+# The way from the files in dockerfiles back to those of the last released edition, and its commit.
+EDITION := 2
+RELEASE := b7b199f
+edition:
+	git add --intent-to-add dockerfiles
+	git diff -R --no-renames --src-prefix=b/ --dst-prefix=a/ --relative=dockerfiles $(RELEASE) -- \
+		$(addprefix dockerfiles/,java layer runner steps) >dockerfiles/editions/$(EDITION).diff
 
 # dist/drydock, which runs on any glibc.
 release:

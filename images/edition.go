@@ -13,27 +13,40 @@ import (
 // Edition numbers the present state of the files that go into builds. Each earlier one
 // can still be built with, since a lock or a run needs its own to get the same image IDs.
 // dockerfiles/editions/N.diff turns edition N+1 back into N.
-const Edition = 2
+const Edition = 3
 
 // sources are an edition's files, by their paths in dockerfiles. They are never changed.
 type sources = tree.Tree
 
-// editions holds every edition under its number.
-var editions = sync.OnceValue(func() map[int]sources {
+// present holds the files of the present edition.
+var present = sync.OnceValue(func() sources {
 	files := sources{}
 	for _, dir := range []string{"java", "layer", "runner", "steps"} {
 		files.Mount(dir, dockerfiles.Folder(dir))
 	}
-	all := map[int]sources{Edition: files}
+	return files
+})
+
+// earlier holds the files of each earlier edition under its number.
+var earlier = sync.OnceValue(func() map[int]sources {
+	all, files := map[int]sources{}, present()
 	for n := Edition - 1; n >= 1; n-- {
 		name := fmt.Sprintf("editions/%d.diff", n)
 		var err error
-		if all[n], err = patched(all[n+1], dockerfiles.File(name).Data); err != nil {
+		if files, err = patched(files, dockerfiles.File(name).Data); err != nil {
 			panic(fmt.Sprintf("dockerfiles/%s: %v", name, err))
 		}
+		all[n] = files
 	}
 	return all
 })
+
+func sourcesOf(edition int) sources {
+	if edition == Edition {
+		return present()
+	}
+	return earlier()[edition]
+}
 
 func patched(files sources, diff []byte) (sources, error) {
 	p, err := patch.Parse(diff)
@@ -54,10 +67,13 @@ func patched(files sources, diff []byte) (sources, error) {
 // The first was not recorded, and for one of a later release the present one must do.
 func RecordedEdition(n int) int { return min(max(n, 1), Edition) }
 
-// sources returns the files to build with.
-func (w *work) sources() sources {
+// edition returns the one to build with.
+func (w *work) edition() int {
 	if w.pin != nil {
-		return editions()[RecordedEdition(w.pin.Edition)]
+		return RecordedEdition(w.pin.Edition)
 	}
-	return editions()[w.opts.Edition]
+	return w.opts.Edition
 }
+
+// sources returns the files to build with.
+func (w *work) sources() sources { return sourcesOf(w.edition()) }

@@ -7,15 +7,15 @@ import (
 	"drydock/images/lock"
 )
 
-// If this fails for the present edition and that has been released, add a new one as
-// docs/architecture.md describes. The digest of a released edition never changes.
+// The digest of a released edition never changes. After a change in dockerfiles, `make edition`
+// stores the way back to the last one.
 func TestEditionsAreAsTheyWereReleased(t *testing.T) {
 	digests := map[int]string{
 		1: "51dfca21091b39cfb90acf61ebefd715d7d7d59d57dc0e220c005ea68ffbd38e",
 		2: "d6ef994ef246794c9266c19d340c36ed8b2866b726ce8ccc5fbaf76ad7a80f28",
 	}
-	for n := 1; n <= Edition; n++ {
-		if got := editions()[n].Digest(); got != digests[n] {
+	for n := 1; n < Edition; n++ {
+		if got := sourcesOf(n).Digest(); got != digests[n] {
 			t.Errorf("edition %d has the digest %s, want %s", n, got, digests[n])
 		}
 	}
@@ -23,7 +23,7 @@ func TestEditionsAreAsTheyWereReleased(t *testing.T) {
 
 func TestABuildTakesTheEditionThatIsAskedFor(t *testing.T) {
 	check := func(what string, w *work, want int) {
-		if w.sources().Digest() != editions()[want].Digest() {
+		if w.sources().Digest() != sourcesOf(want).Digest() {
 			t.Errorf("%s is not built with edition %d", what, want)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 func TestJavaDependenciesAreKeyedByTheBuildFilesAlone(t *testing.T) {
 	key := func(pom, source string) string {
 		r := &bench.Recipe{Java: &bench.JavaBuild{Tool: bench.Maven}, Tree: tree.Tree{"a/pom.xml": tree.Text(pom), "a/A.java": tree.Text(source)}}
-		steps := javaSteps(editions()[Edition], r)
+		steps := javaSteps(present(), r)
 		s := steps[slices.IndexFunc(steps, func(s step) bool { return s.Kind == "packages" })]
 		return store.Key(s, s.Files.Digest())
 	}
