@@ -9,6 +9,9 @@ import (
 
 // Recipe says how to turn a bug into an image and how to test it. Equal recipes
 // share an image, so it holds nothing that differs between hosts.
+//
+// Locks hold digests of its fields, which images/lock lists by name. A new field must
+// be added there, and must mean "as before" while it is zero.
 type Recipe struct {
 	Language string
 	// Runtimes are the Python or JDK versions to try, in order, until the bug is
@@ -26,6 +29,8 @@ type Recipe struct {
 	// Python and Java describe the build; the one for Language is set.
 	Python *PythonBuild
 	Java   *JavaBuild
+	// System lists the Debian packages that the build or the tests need.
+	System []string `json:",omitzero"`
 	// Setup lists shell commands that run in the tree when the image is built,
 	// after the dependencies are in place. One that fails, fails the build.
 	Setup []string
@@ -36,12 +41,18 @@ type Recipe struct {
 
 	// Fix is the reference fix, a unified diff against Tree, or nil.
 	Fix []byte
+	// Committed is a diff that undoes a checkout's uncommitted changes. With it, admission
+	// can tell the tests that newly fail from those that failed before.
+	Committed []byte `json:",omitzero"`
 	// Locations are those that the user gave. Without any, they come from Fix.
 	Locations []Location
 	// Origin says what the image is built from: "source" (a URL) and "revision".
 	Origin map[string]string
 	// Notes say where the loader departed from the dataset, and why.
 	Notes []string `json:"-"`
+	// Former is what the loader makes of the same input for the locks and runs of image
+	// edition 2, if that is another recipe.
+	Former *Recipe `json:"-"`
 }
 
 // PythonBuild lists what a Python tree needs installed.
@@ -60,11 +71,43 @@ type PythonBuild struct {
 	Version string
 	// Paths are the folders of the tree that imports start from: ".", "src", "lib".
 	Paths []string
+
+	// Lock is the project's own record of versions, which the packages above are held to.
+	Lock *PythonLock `json:",omitzero"`
+	// Optional is all else that the project declares. Of it, only what provides a module
+	// that the tests turn out to miss is installed.
+	Optional []Declared `json:",omitzero"`
+	// Members are further projects inside the tree, which are installed in place too.
+	Members []string `json:",omitzero"`
+	// AsOf stands in for a zero Recipe.Date. It is the date of a checkout's last commit, and
+	// is no part of a lock, which the next commit would otherwise break.
+	AsOf time.Time `json:",omitzero"`
+	// Rebuild is a shell command that brings what is compiled or generated up to date after a
+	// patch. By default it is the project's own build, if that compiles anything.
+	Rebuild string `json:",omitzero"`
+}
+
+// PythonLock is a Python project's lock file.
+type PythonLock struct {
+	// File is its name at the top of the tree.
+	File string
+	// Pins are its versions as PEP 508 lines. Without any, the tool that wrote File exports them.
+	Pins []string `json:",omitzero"`
+	// Groups are the dependency groups that it covers.
+	Groups []string `json:",omitzero"`
+	// Except names the packages whose version the user has chosen.
+	Except []string `json:",omitzero"`
+}
+
+// Declared is a list of requirements, with the place that declares it: "the extra cli".
+type Declared struct {
+	Place        string
+	Requirements []string
 }
 
 // Tests says how a tree's tests are run.
 type Tests struct {
-	// Driver names the in-container runner: "pytest", "unittest", "build" or "cases".
+	// Driver names the in-container runner: "pytest", "unittest", "django", "build" or "cases".
 	Driver string
 	// Quick names a driver that takes Driver's place where admission shows that
 	// both give the same per-test results.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"sync"
 
+	"drydock/bench"
 	"drydock/dockerfiles"
 	"drydock/internal/patch"
 	"drydock/internal/tree"
@@ -66,6 +67,14 @@ func patched(files sources, diff []byte) (sources, error) {
 // RecordedEdition is the one to build with for a lock or a run that records this number.
 // The first was not recorded, and for one of a later release the present one must do.
 func RecordedEdition(n int) int { return min(max(n, 1), Edition) }
+
+// RecipeFor returns a bug's recipe as it is for the images of an edition.
+func RecipeFor(edition int, r *bench.Recipe) *bench.Recipe {
+	if edition <= 2 && r.Former != nil {
+		return r.Former
+	}
+	return r
+}
 
 // edition returns the one to build with.
 func (w *work) edition() int {

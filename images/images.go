@@ -193,6 +193,11 @@ func (w *work) prepareBug(ctx context.Context) (*Environment, error) {
 	if p, err = w.agree(p, recipe); err != nil {
 		return nil, err
 	}
+	if p != nil {
+		recipe = RecipeFor(p.Edition, recipe)
+	} else {
+		recipe = RecipeFor(w.opts.Edition, recipe)
+	}
 	switch {
 	case recipe.Tests.Driver == judge.CasesDriver && recipe.Tests.Cases == nil:
 		return &Environment{Bug: w.bug, Recipe: recipe, Untested: true, Admission: &judge.Admission{Reason: "the dataset's tests are not at hand"}}, nil

@@ -58,6 +58,7 @@ func (w *work) agree(p *pin, r *bench.Recipe) (*pin, error) {
 	if p == nil {
 		return nil, nil
 	}
+	r = RecipeFor(p.Edition, r)
 	differences, err := p.file.Differences(p.Bug, r)
 	if err != nil {
 		return nil, err

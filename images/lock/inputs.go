@@ -22,7 +22,11 @@ var inputs = []struct {
 }{
 	{"tree", "the source differs", func(r *bench.Recipe, _ []bench.Case) string { return r.Tree.Digest() }},
 	{"build", "the requirements or build commands differ", func(r *bench.Recipe, _ []bench.Case) string {
-		return store.Key(r.Language, r.Shared, r.Date.Unix(), r.Python, r.Java, orNil(r.Setup))
+		parts := []any{r.Language, r.Shared, r.Date.Unix(), pythonFields(r.Python), javaFields(r.Java), orNil(r.Setup)}
+		if len(r.System) > 0 {
+			parts = append(parts, r.System)
+		}
+		return store.Key(parts...)
 	}},
 	{"runtimes", "the recipe's runtimes differ", func(r *bench.Recipe, _ []bench.Case) string { return store.Key(orNil(r.Runtimes)) }},
 	{"variables", "the environment variables differ", func(r *bench.Recipe, _ []bench.Case) string {
@@ -31,7 +35,7 @@ var inputs = []struct {
 		}
 		return store.Key(r.Env)
 	}},
-	{"tests", "the choice of tests or their settings differ", func(r *bench.Recipe, _ []bench.Case) string { return store.Key(r.Tests) }},
+	{"tests", "the choice of tests or their settings differ", func(r *bench.Recipe, _ []bench.Case) string { return store.Key(testFields(r.Tests)) }},
 	{"cases", "the test cases differ", func(_ *bench.Recipe, cases []bench.Case) string { return store.Key(orNil(cases)) }},
 	{"fix", "the reference fix differs", func(r *bench.Recipe, _ []bench.Case) string { return store.Key(orNil(r.Fix)) }},
 }

@@ -1,0 +1,2 @@
+def count(items):
+    return len(items) + 1
