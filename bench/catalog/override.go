@@ -81,6 +81,9 @@ func (o Override) wrap(bug *bench.Bug) {
 
 // apply works on a copy, as a loader may keep its recipe.
 func (o Override) apply(r bench.Recipe) *bench.Recipe {
+	if r.Former != nil {
+		r.Former = o.apply(*r.Former)
+	}
 	if o.Runtime != "" {
 		r.Runtimes = []string{o.Runtime}
 	}
@@ -105,6 +108,8 @@ func (o Override) apply(r bench.Recipe) *bench.Recipe {
 	build, replaced := *r.Python, slices.Concat(o.Without, o.Requirements)
 	build.Requirements = append(pyproj.Without(build.Requirements, replaced...), o.Requirements...)
 	build.Extra = pyproj.Without(build.Extra, replaced...)
+	build.Optional = pyproj.DeclaredWithout(build.Optional, replaced...)
+	build.Lock = pyproj.Unlock(build.Lock, o.Requirements...)
 	r.Python = &build
 	if o.Failing != nil {
 		r.Tests.Triggers = nil

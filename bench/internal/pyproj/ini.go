@@ -2,6 +2,7 @@ package pyproj
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"drydock/bench/internal/text"
@@ -72,29 +73,37 @@ var (
 	toxForPython3 = regexp.MustCompile(`(^|,)(py(3[\d.]*|\{[^}]*\b3[^}]*\})?|![\w.]+)(,|$)`)
 )
 
-func readTox(t tree.Tree) List {
-	f := parseINI(content(t, "tox.ini"))
-	seen := map[string]bool{}
-	var expand func(section, key string) []string
-	expand = func(section, key string) []string {
-		var lines []string
-		for _, line := range f[section][key] {
-			if m := toxCondition.FindStringSubmatch(line); m != nil {
-				if !toxForPython3.MatchString(m[1]) {
-					continue
-				}
-				line = m[2]
+// toxLines returns a setting's lines that hold for a plain Python 3, with those of the
+// settings that it refers to. seen holds the references that have been followed.
+func (f ini) toxLines(section, key string, seen map[string]bool) []string {
+	var lines []string
+	for _, line := range f[section][key] {
+		if m := toxCondition.FindStringSubmatch(line); m != nil {
+			if !toxForPython3.MatchString(m[1]) {
+				continue
 			}
-			if m := toxReference.FindStringSubmatch(line); m != nil && !seen[line] {
-				seen[line] = true
-				lines = append(lines, expand(m[1], m[2])...)
-			} else if line = strings.NewReplacer("{toxinidir}", ".", "{tox_root}", ".").Replace(line); !strings.Contains(line, "{") {
-				lines = append(lines, line)
-			}
+			line = m[2]
 		}
-		return lines
+		if m := toxReference.FindStringSubmatch(line); m != nil && !seen[line] {
+			seen[line] = true
+			lines = append(lines, f.toxLines(m[1], m[2], seen)...)
+		} else {
+			lines = append(lines, strings.NewReplacer("{toxinidir}", ".", "{tox_root}", ".").Replace(line))
+		}
 	}
-	l := ParseList(t, "tox.ini", strings.Join(expand("testenv", "deps"), "\n"))
-	l.Extras = append(l.Extras, splitCommas(strings.Join(expand("testenv", "extras"), ","))...)
+	return lines
+}
+
+// withoutSubstitutions drops the lines that have a value for tox or hatch to fill in.
+func withoutSubstitutions(lines []string) []string {
+	return slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, "{") })
+}
+
+func readTox(t tree.Tree) List {
+	f, seen := parseINI(content(t, "tox.ini")), map[string]bool{}
+	deps := withoutSubstitutions(f.toxLines("testenv", "deps", seen))
+	extras := withoutSubstitutions(f.toxLines("testenv", "extras", seen))
+	l := ParseList(t, "tox.ini", strings.Join(deps, "\n"))
+	l.Extras = append(l.Extras, splitCommas(strings.Join(extras, ","))...)
 	return l
 }

@@ -26,7 +26,9 @@ type Project struct {
 	// Problems describe what could not be followed in the files that Run comes from.
 	Problems []string
 
-	extras map[string][]string
+	// declared is the part of Run that is in the project's metadata, and not only in a requirements file.
+	declared []string
+	extras   map[string][]string
 }
 
 // metadata is what one packaging file declares.
@@ -38,6 +40,7 @@ type metadata struct {
 }
 
 // Read reads pyproject.toml, setup.cfg, setup.py, tox.ini and the requirements files.
+// Released locks hold digests of what it returns, so new sources belong in ReadEnvironment.
 func Read(t tree.Tree) *Project {
 	p := &Project{extras: map[string][]string{}}
 	var run, test [][]string
@@ -61,6 +64,7 @@ func Read(t tree.Tree) *Project {
 		fill(&p.Version, m.version)
 		fill(&p.RequiresPython, m.python)
 		run, test, paths = append(run, m.run), append(test, m.test), append(paths, m.paths...)
+		p.declared = append(p.declared, m.run...)
 		p.Problems = append(p.Problems, m.problems...)
 		for _, name := range slices.Sorted(maps.Keys(m.extras)) {
 			p.extras[canonical(name)] = append(p.extras[canonical(name)], m.extras[name]...)

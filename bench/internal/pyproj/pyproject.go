@@ -48,6 +48,15 @@ func strs(v any) []string {
 	return lines
 }
 
+// readTOML returns nil for a file that is absent or does not parse.
+func readTOML(t tree.Tree, name string) map[string]any {
+	var doc map[string]any
+	if toml.Unmarshal([]byte(content(t, name)), &doc) != nil {
+		return nil
+	}
+	return doc
+}
+
 func readPyproject(t tree.Tree) metadata {
 	m := metadata{extras: map[string][]string{}}
 	var doc map[string]any

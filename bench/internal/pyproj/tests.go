@@ -13,6 +13,7 @@ import (
 const (
 	Pytest   = "pytest"
 	Unittest = "unittest"
+	Django   = "django"
 )
 
 var (

@@ -15,12 +15,25 @@ var devTool = regexp.MustCompile(`^(black|blacken-docs|build|bump2?version|check
 	`flake8(-.*)?|flit|hatch|ipython|isort|jupyter(lab)?|mkdocs(-.*)?|mypy|nox|pdoc3?|pep8|pip|poetry|pre-commit|py-make|` +
 	`pycodestyle|pydoc-markdown|pydocstyle|pyflakes|pylint|pyright|ruff|sphinx(-.*|contrib-.*)?|towncrier|tox(-.*)?|twine|types-.*|yapf)$`)
 
+// furtherTool matches more of the same. Read must go on keeping these, for its locks.
+var furtherTool = regexp.MustCompile(`^(autoflake|bandit|basedpyright|bump-my-version|cibuildwheel|codespell|commitizen|darglint|deptry|` +
+	`diff-cover|doc8|furo|ipdb|ipykernel|memray|mike|mkdocstrings(-.*)?|myst-(parser|nb)|nbsphinx|notebook|pallets-sphinx-themes|pdm|` +
+	`pip-tools|pipx|pre-commit-.*|prek|pydata-sphinx-theme|pyrefly|pyupgrade|python-semantic-release|reno|safety|scriv|ty|uv|` +
+	`vulture|yamllint|zensical|zizmor|.*-stubs|pytest-(black|checkdocs|enabler|flake8|mypy|pylint|ruff))$`)
+
 // withoutTools drops the development tools that no test mentions. They are slow
 // to install, and their own requirements pull others out of date.
-func withoutTools(t tree.Tree, lines []string) []string {
-	return slices.DeleteFunc(lines, func(line string) bool {
+func withoutTools(t tree.Tree, lines []string) []string { return withoutUnused(t, lines, devTool) }
+
+// withoutAnyTools is withoutTools for the further tools too.
+func withoutAnyTools(t tree.Tree, lines []string) []string {
+	return withoutUnused(t, withoutTools(t, lines), furtherTool)
+}
+
+func withoutUnused(t tree.Tree, lines []string, tool *regexp.Regexp) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
 		name := Name(line)
-		if !devTool.MatchString(name) {
+		if !tool.MatchString(name) {
 			return false
 		}
 		module := strings.ReplaceAll(name, "-", "_")
