@@ -39,6 +39,9 @@ func (w *work) prepare(ctx context.Context, recipe *bench.Recipe) (*Environment,
 	}
 	record := stateRecord{Key: store.Key(recipe, recipe.Tree.Digest(), runtimes, enough)}
 	last, _ := readState(w.opts.CacheDir, w.bug.ID)
+	if last.Key == record.Key {
+		w.additions = last.Additions
+	}
 	var env *Environment
 	var err error
 	// A failed build is not cached, so choosing again could be slow.
@@ -53,7 +56,7 @@ func (w *work) prepare(ctx context.Context, recipe *bench.Recipe) (*Environment,
 			return nil, err
 		}
 	}
-	env.Notes = append(env.Notes, record.Refused...)
+	env.Notes, record.Additions = append(env.Notes, record.Refused...), w.additions
 	return env, w.remember(env, last, record)
 }
 
@@ -108,17 +111,31 @@ func (w *work) onRuntime(ctx context.Context, recipe *bench.Recipe, runtime stri
 	return ascii, nil
 }
 
+// attempt builds and admits an image, and another for as long as the tests miss a module that the project declares.
 func (w *work) attempt(ctx context.Context, recipe *bench.Recipe, v variant) (*Environment, error) {
-	built, err := w.build(ctx, recipe, v)
-	if err != nil {
-		return nil, err
+	for {
+		built, err := w.build(ctx, withAdditions(recipe, w.additions), v)
+		if err != nil {
+			return nil, err
+		}
+		w.tried = append(w.tried, built.id())
+		canMend := func(modules []string) bool { return w.mend(recipe, modules) }
+		env, err := w.admit(ctx, recipe, v, built, judge.AdmitOptions{CanMend: canMend})
+		if errors.Is(err, judge.ErrMendable) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range w.additions {
+			env.Notes = append(env.Notes, a.String())
+		}
+		return env, nil
 	}
-	w.tried = append(w.tried, built.id())
-	return w.admit(ctx, recipe, v, built, nil)
 }
 
 // admit returns the environment of an image, with a locked admission or else the judge's.
-func (w *work) admit(ctx context.Context, recipe *bench.Recipe, v variant, built image, locked *judge.Admission) (env *Environment, err error) {
+func (w *work) admit(ctx context.Context, recipe *bench.Recipe, v variant, built image, opts judge.AdmitOptions) (env *Environment, err error) {
 	env = &Environment{
 		Bug: w.bug, Recipe: recipe, Image: built.id(), Ref: built.ref, Runtime: v.runtime, Log: string(w.log), Platform: built.platform(),
 		Packages: built.lines(labelPackages + recipe.Language), Notes: slices.Concat(recipe.Notes, built.lines(labelNotes)),
@@ -127,9 +144,7 @@ func (w *work) admit(ctx context.Context, recipe *bench.Recipe, v variant, built
 	if env.Subject, err = judge.NewSubject(env.Image, env.Ref, recipe); err != nil {
 		return nil, err
 	}
-	env.Admission, err = w.judge.Admit(ctx, env.Subject, judge.AdmitOptions{
-		Again: w.readmit, Record: locked,
-		Progress: func(step string) { w.progress("admitting: " + step) },
-	})
+	opts.Again, opts.Progress = w.readmit, func(step string) { w.progress("admitting: " + step) }
+	env.Admission, err = w.judge.Admit(ctx, env.Subject, opts)
 	return env, err
 }

@@ -47,7 +47,7 @@ func hostSettings() tree.Tree {
 			}
 		}
 	}
-	add("ca.pem", []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "MAMBA_SSL_VERIFY"},
+	add("ca.pem", []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "MAMBA_SSL_VERIFY", "CARGO_HTTP_CAINFO"},
 		os.Getenv("SSL_CERT_FILE"), os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("CURL_CA_BUNDLE"), os.Getenv("PIP_CERT"),
 		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
 	add("condarc", []string{"CONDARC"}, os.Getenv("MAMBARC"), os.Getenv("CONDARC"), filepath.Join(home, ".mambarc"), filepath.Join(home, ".condarc"))

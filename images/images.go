@@ -142,6 +142,8 @@ type work struct {
 	under, pin *pin
 	// tried lists the IDs of the images that were built for the bug.
 	tried []string
+	// additions are installed beside the recipe's requirements.
+	additions []addition
 }
 
 func (b *Builder) newWork(bug *bench.Bug) *work {

@@ -12,6 +12,7 @@ import (
 	"drydock/bench"
 	"drydock/images/bundle"
 	"drydock/images/lock"
+	"drydock/sandbox/judge"
 )
 
 // pin is a bug's place in a lock.
@@ -114,7 +115,7 @@ func (w *work) prepareLocked(ctx context.Context, r *bench.Recipe, p *pin) (*Env
 			w.warn("%s", warning)
 		}
 	}
-	env, err := w.admit(ctx, r, v, found, admission)
+	env, err := w.admit(ctx, r, v, found, judge.AdmitOptions{Record: admission})
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +133,7 @@ func (w *work) rememberLocked(env *Environment) error {
 	if last.Runtime != env.Runtime {
 		return w.remember(env, last, stateRecord{})
 	}
-	return w.remember(env, last, stateRecord{Key: last.Key, Refused: last.Refused})
+	return w.remember(env, last, stateRecord{Key: last.Key, Refused: last.Refused, Additions: last.Additions})
 }
 
 // Emulation returns the warning for an image that is not of the engine's platform, or "".

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"drydock/bench"
 	"drydock/internal/tree"
@@ -42,14 +43,22 @@ type pythonPlan struct {
 	Date    string   `json:"date,omitempty"`
 	Lenient bool     `json:"lenient,omitempty"`
 	Name    string   `json:"name,omitempty"`
+	// Extra may be left out where it cannot be installed.
+	Extra   []string          `json:"extra,omitempty"`
+	Lock    *bench.PythonLock `json:"lock,omitempty"`
+	Members []string          `json:"members,omitempty"`
+	Native  *nativePlan       `json:"native,omitempty"`
 }
 
-func (p pythonPlan) files(src sources) tree.Tree {
-	return tree.Tree{
-		"plan.json":          jsonFile(p),
-		"python_packages.py": src["steps/python_packages.py"],
-		"record_wheels.py":   src["steps/record_wheels.py"],
+// files returns the plan with the scripts that follow it, as far as the edition has them.
+func (p pythonPlan) files(edition int, scripts ...string) tree.Tree {
+	files := tree.Tree{"plan.json": jsonFile(p)}
+	for _, name := range append(scripts, "python_packages.py", "python_lock.py", "record_wheels.py") {
+		if file, ok := sourcesOf(edition)["steps/"+name]; ok {
+			files[name] = file
+		}
 	}
+	return files
 }
 
 func jsonFile(v any) tree.File {
@@ -62,59 +71,106 @@ func jsonFile(v any) tree.File {
 
 var exactPin = regexp.MustCompile(`^[\w.-]+(\[.*\])?\s*==\s*[^\s,*;]+\s*(;|$)`)
 
-// pythonSteps lists the layers above the toolchain: pinned packages, the rest, and the tree.
-func pythonSteps(src sources, r *bench.Recipe) []step {
+// pythonSteps lists the layers above the toolchain: compilers, packages, and the tree.
+func pythonSteps(edition int, r *bench.Recipe) []step {
 	build := r.Python
 	plan := pythonPlan{Lenient: build.Lenient, Name: build.Name}
-	if !r.Date.IsZero() {
-		plan.Date = r.Date.UTC().Format("2006-01-02")
+	if date := cmp.Or(r.Date, build.AsOf); !date.IsZero() {
+		plan.Date = date.UTC().Format(time.DateOnly)
 	}
-	var steps []step
-	round := func(mode string, plan pythonPlan) {
-		steps = append(steps, step{
-			Name: "the " + mode + " Python packages", Kind: "packages", Script: "python-packages.sh", Packages: bench.Python,
-			Files: plan.files(src), Vars: map[string]string{"MODE": mode},
-		})
+	var native *nativePlan
+	if edition >= 3 {
+		native = nativePlanOf(r)
 	}
-	var pinned []string
-	rest, named := plan, map[string]bool{}
-	for i, line := range slices.Concat(build.Requirements, build.Extra) {
-		name := packageName(line)
-		switch {
-		case i >= len(build.Requirements) && named[name]:
-		case build.Lenient && exactPin.MatchString(line):
-			pinned, named[name] = append(pinned, line), true
-		default:
-			rest.Wanted = append(rest.Wanted, line)
-			named[name] = named[name] || i < len(build.Requirements)
-		}
-	}
-	if build.Lenient {
-		round("pinned", pythonPlan{Wanted: slices.Sorted(slices.Values(pinned)), Lenient: true})
-	}
-	if !build.Lenient && !slices.ContainsFunc(rest.Wanted, func(line string) bool { return packageName(line) != "pytest" }) {
-		// pytest alone cannot bring in a copy of the project, so such projects share the layer.
-		rest.Name = ""
-	}
-	slices.Sort(rest.Wanted)
-	round("unpinned", rest)
+	steps := slices.Concat(native.steps(), systemSteps(r), packageSteps(edition, r, plan))
 	if r.Shared {
 		return steps
 	}
 
 	s := treeStep(r, "python-tree.sh")
 	s.Packages = bench.Python
-	maps.Copy(s.Files, plan.files(src))
+	plan.Members, plan.Native = build.Members, native
+	variables := versionVariables[:2]
+	if edition >= 3 {
+		variables = versionVariables
+		if !build.Lenient {
+			plan.Wanted = build.Requirements
+		}
+	}
+	maps.Copy(s.Files, plan.files(edition, "python_project.py", "native_setup.py", "native_rebuild.py", "native_compiler.py"))
 	var roots []string
 	for _, dir := range build.Paths {
 		roots = append(roots, path.Join("/work", dir))
 	}
 	s.Vars["PYTHONPATH"] = strings.Join(roots, ":")
-	// These tools would read the version from the history, which no image has.
-	for _, name := range []string{"SETUPTOOLS_SCM_PRETEND_VERSION", "PBR_VERSION"} {
+	for _, name := range variables {
 		s.Vars[name] = cmp.Or(build.Version, "0.1")
 	}
 	return append(steps, s)
+}
+
+// versionVariables give the project's version to the tools that would read it from the
+// history, which no image has. Edition 2 has the first two.
+var versionVariables = []string{
+	"SETUPTOOLS_SCM_PRETEND_VERSION", "PBR_VERSION",
+	"PDM_BUILD_SCM_VERSION", "POETRY_DYNAMIC_VERSIONING_BYPASS", "UV_DYNAMIC_VERSIONING_BYPASS",
+}
+
+// packageSteps lists the layers with a dataset's pinned packages, and with all the rest.
+func packageSteps(edition int, r *bench.Recipe, plan pythonPlan) []step {
+	build := r.Python
+	round := func(mode string, plan pythonPlan) step {
+		return step{
+			Name: "the " + mode + " Python packages", Kind: "packages", Script: "python-packages.sh", Packages: bench.Python,
+			Files: plan.files(edition), Vars: map[string]string{"MODE": mode},
+		}
+	}
+	var pinned []string
+	named := map[string]bool{}
+	for i, line := range slices.Concat(build.Requirements, build.Extra) {
+		name, isExtra := packageName(line), i >= len(build.Requirements)
+		switch {
+		case isExtra && !build.Lenient && edition >= 3:
+			plan.Extra = append(plan.Extra, line)
+		case isExtra && named[name]:
+		case build.Lenient && exactPin.MatchString(line):
+			pinned, named[name] = append(pinned, line), true
+		default:
+			plan.Wanted = append(plan.Wanted, line)
+			named[name] = named[name] || !isExtra
+		}
+	}
+	slices.Sort(plan.Wanted)
+	if build.Lenient {
+		slices.Sort(pinned)
+		return []step{round("pinned", pythonPlan{Wanted: pinned, Lenient: true}), round("unpinned", plan)}
+	}
+	if !slices.ContainsFunc(slices.Concat(plan.Wanted, plan.Extra), func(line string) bool { return packageName(line) != "pytest" }) {
+		// pytest alone cannot bring in a copy of the project, so such projects share the layer.
+		plan.Name = ""
+	}
+	plan.Lock = build.Lock
+	s := round("unpinned", plan)
+	if plan.Lock != nil {
+		s.Name = "the Python packages in " + plan.Lock.File
+	}
+	s.Files.Mount("project", filesToExport(r))
+	return []step{s}
+}
+
+// filesToExport returns what a tool needs to export the project's lock file.
+func filesToExport(r *bench.Recipe) tree.Tree {
+	lock := r.Python.Lock
+	if lock == nil || len(lock.Pins) > 0 {
+		return nil
+	}
+	files := tree.Tree{lock.File: r.Tree[lock.File]}
+	for name, file := range r.Tree {
+		if path.Base(name) == "pyproject.toml" {
+			files[name] = file
+		}
+	}
+	return files
 }
 
 var requirementName = regexp.MustCompile(`^[\w.-]*`)

@@ -20,7 +20,7 @@ type toolchain struct {
 	// install returns the image with a version of the language's runtime.
 	install func(w *work, ctx context.Context, version string) (image, error)
 	// steps lists the layers above it, from the most shared to the tree.
-	steps func(src sources, r *bench.Recipe) []step
+	steps func(edition int, r *bench.Recipe) []step
 }
 
 var toolchains = map[string]toolchain{
@@ -42,12 +42,20 @@ func (w *work) build(ctx context.Context, r *bench.Recipe, v variant) (image, er
 	if err != nil {
 		return image{}, err
 	}
-	for _, s := range append(toolchains[r.Language].steps(w.sources(), r), runnerStep(w.sources(), r, v)) {
+	for _, s := range append(toolchains[r.Language].steps(w.edition(), r), runnerStep(w.sources(), r, v)) {
 		if top, err = w.apply(ctx, top, s); err != nil {
 			return image{}, err
 		}
 	}
 	return top, nil
+}
+
+// systemSteps lists the layer with a recipe's Debian packages, if it has any.
+func systemSteps(r *bench.Recipe) []step {
+	if len(r.System) == 0 {
+		return nil
+	}
+	return []step{debianStep("the Debian packages", slices.Sorted(slices.Values(r.System)))}
 }
 
 // treeStep is the step that builds the tree, by a script that calls open_tree and close_tree.
@@ -67,7 +75,7 @@ func treeStep(r *bench.Recipe, script string) step {
 // foreignDrivers lists, by how their files' names start, the drivers that a language never uses.
 var foreignDrivers = map[string][]string{
 	bench.Python: {"build", "junit", "java"},
-	bench.Java:   {"pytest", "unittest"},
+	bench.Java:   {"pytest", "unittest", "django"},
 }
 
 // runnerStep is the last layer, so that a new runner needs no other built again.

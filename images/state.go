@@ -31,6 +31,8 @@ type stateRecord struct {
 	// Key identifies the recipe, and Refused says why other runtimes were not taken.
 	Key     string   `json:"key"`
 	Refused []string `json:"refused,omitempty"`
+	// Additions are those that the recipe turned out to need.
+	Additions []addition `json:"additions,omitempty"`
 }
 
 // LastState returns what was last found for a bug with this cache. It needs no engine.

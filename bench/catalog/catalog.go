@@ -28,6 +28,8 @@ type Options struct {
 	// Overrides are keyed by selector. Where several cover a bug, the narrowest is applied last.
 	Overrides map[string]Override
 	Filter    Filter
+	// Failing names the tests that show the bug. The selectors must then name one project folder.
+	Failing []string
 	// CaseTimeout limits one ConDefects case; 0 is the dataset's default.
 	CaseTimeout time.Duration
 	// Tolerance is the absolute or relative error allowed in a ConDefects program's numbers.
@@ -143,6 +145,9 @@ func (c *Catalog) prepare(selectors []string) ([]selector, error) {
 	parsed, err := expand(selectors, "", nil)
 	if err == nil && len(parsed) == 0 {
 		err = usagef("no bugs are named; give a project folder or a dataset (%s)", strings.Join(Datasets(), ", "))
+	}
+	if err == nil && len(c.opts.Failing) > 0 && (len(parsed) > 1 || parsed[0].path == "") {
+		err = usagef("--failing is for one project folder; for other bugs, set failing in their bug.toml or under [overrides] in drydock.toml")
 	}
 	return parsed, err
 }

@@ -42,7 +42,7 @@ func (c *Catalog) project(ctx context.Context, s selector) (*item, error) {
 	if k := kindAt(s.path); k != nil {
 		return nil, usagef("%s holds the dataset %s, not a project; write `%s --data %[1]s`", s.text, k.title, k.name)
 	}
-	bug, err := project.Load(ctx, s.path, c.repos)
+	bug, err := project.LoadFailing(ctx, s.path, c.repos, c.opts.Failing)
 	if errors.Is(err, gitcache.ErrMissing) {
 		return nil, err
 	}
@@ -65,6 +65,9 @@ func (c *Catalog) addProject(bug *bench.Bug) (*item, error) {
 	}
 	for key, o := range c.opts.Overrides {
 		if strings.EqualFold(key, id) {
+			if len(c.opts.Failing) > 0 {
+				o.Failing = nil
+			}
 			o.wrap(bug)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"drydock/bench/internal/text"
+	"drydock/bench/project"
 )
 
 // selector is one parsed argument or line.
@@ -178,10 +179,22 @@ func expand(words []string, base string, open []string) ([]selector, error) {
 			if err != nil {
 				return nil, err
 			}
-			all = append(all, s)
+			all = append(all, s.members()...)
 		}
 	}
 	return all, nil
+}
+
+// members returns a selector for each bug in a folder of bug folders, and otherwise s itself.
+func (s selector) members() []selector {
+	var members []selector
+	for _, folder := range project.Folders(s.path) {
+		members = append(members, selector{text: filepath.Join(s.text, filepath.Base(folder)), path: folder})
+	}
+	if len(members) == 0 {
+		return []selector{s}
+	}
+	return members
 }
 
 // splitNames cuts "tqdm:1,3,black:2" before each name.

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -37,6 +39,17 @@ type config struct {
 	Fix          string
 	Locations    []bench.Location
 
+	FixCommit       string
+	Date            string
+	AddRequirements []string
+	Extras          []string
+	AptPackages     []string
+	Rebuild         string
+
+	// date is Date, parsed.
+	date time.Time
+	// failingIsFlag is set if Failing came from the command line.
+	failingIsFlag bool
 	// file and lines are the document, for errors.
 	file  string
 	lines []string
@@ -44,6 +57,9 @@ type config struct {
 
 // errorf makes an error that points at a top-level key's line.
 func (c *config) errorf(key, format string, args ...any) error {
+	if key == "failing" && c.failingIsFlag {
+		return fmt.Errorf("--"+format, args...)
+	}
 	return c.errorAt(c.lineOf(key, 0), format, args...)
 }
 
@@ -71,6 +87,8 @@ func (c *config) keys() map[string]any {
 		"name": &c.Name, "language": &c.Language, "runtime": &c.Runtime, "source": &c.Source, "commit": &c.Commit,
 		"setup": &c.Setup, "requirements": &c.Requirements, "env": &c.Env, "runner": &c.Runner, "tests": &c.Tests,
 		"failing": &c.Failing, "report": &c.Report, "fix": &c.Fix, "location": &c.Locations,
+		"fix_commit": &c.FixCommit, "date": &c.Date, "add_requirements": &c.AddRequirements, "extras": &c.Extras,
+		"apt_packages": &c.AptPackages, "rebuild": &c.Rebuild,
 	}
 }
 
@@ -144,6 +162,8 @@ func (c *config) scalar(key string, v any, from int) (string, error) {
 		return v, nil
 	case int64:
 		return strconv.FormatInt(v, 10), nil
+	case toml.LocalDate:
+		return v.String(), nil
 	case float64:
 		if m := writtenNumber.FindStringSubmatch(text.Uncomment(c.lines[max(line-1, 0)])); m != nil {
 			return m[1], nil
@@ -262,10 +282,10 @@ func (c *config) check() error {
 	if c.Name != "" && !validName.MatchString(c.Name) {
 		return c.errorf("name", "name %q may have only letters, digits and . _ - (64 at most)", c.Name)
 	}
-	remote := gitURL.MatchString(c.Source)
-	if remote && c.Commit == "" {
-		return c.errorf("source", `a git URL as the source needs commit = "HASH"`)
+	if err := cmp.Or(c.checkHistory(), c.checkAptPackages()); err != nil {
+		return err
 	}
+	remote := gitURL.MatchString(c.Source)
 	paths := []*string{&c.Report, &c.Fix, &c.Source}
 	if remote {
 		paths = paths[:2]
@@ -281,6 +301,57 @@ func (c *config) check() error {
 		}
 		if *p != "" {
 			*p = cleaned
+		}
+	}
+	return nil
+}
+
+// revision returns the key that names a commit and its value, which is empty if there is none.
+func (c *config) revision() (key, value string) {
+	if c.FixCommit != "" {
+		return "fix_commit", c.FixCommit
+	}
+	return "commit", c.Commit
+}
+
+func (c *config) checkHistory() (err error) {
+	switch _, revision := c.revision(); {
+	case gitURL.MatchString(c.Source) && revision == "":
+		return c.errorf("source", `a git URL as the source needs commit = "HASH" or fix_commit = "HASH"`)
+	case c.FixCommit != "" && c.Commit != "":
+		return c.errorf("commit", "fix_commit says which commit has the bug; remove commit")
+	case c.FixCommit != "" && c.Fix != "":
+		return c.errorf("fix", "fix_commit gives the reference fix; remove fix")
+	case c.Date == "":
+		return nil
+	}
+	if c.date, err = time.Parse(time.DateOnly, c.Date); err != nil {
+		return c.errorf("date", `date %q is no day; write one such as "2025-03-31"`, c.Date)
+	}
+	return nil
+}
+
+var debianPackage = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[\w.+:~-]+)?$`)
+
+func (c *config) checkAptPackages() error {
+	c.AptPackages = strings.Fields(strings.ReplaceAll(strings.Join(c.AptPackages, " "), ",", " "))
+	for _, name := range c.AptPackages {
+		if !debianPackage.MatchString(name) {
+			return c.errorf("apt_packages", `%q is no name of a Debian package; write them as in apt_packages = ["graphviz"]`, name)
+		}
+	}
+	return nil
+}
+
+// checkKeysFor refuses the keys that mean nothing in a language.
+func (c *config) checkKeysFor(name string) error {
+	if runners := languages[name].runners; c.Runner != "" && !slices.Contains(runners, c.Runner) {
+		return c.errorf("runner", "runner %q is none of those for %s (%s)%s", c.Runner, name, strings.Join(runners, ", "), text.Suggest(c.Runner, runners))
+	}
+	forPython := map[string]bool{"add_requirements": c.AddRequirements != nil, "extras": c.Extras != nil, "rebuild": c.Rebuild != ""}
+	for _, key := range slices.Sorted(maps.Keys(forPython)) {
+		if forPython[key] && name != bench.Python {
+			return c.errorf(key, "%s is for Python; a Java project is built as its build file says", key)
 		}
 	}
 	return nil

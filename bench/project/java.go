@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -24,7 +25,9 @@ var (
 		markers:   append([]string{"pom.xml", "build.xml"}, gradleFiles...),
 		extension: ".java",
 		runners:   []string{bench.Maven, bench.Gradle, javac},
-		recipe:    javaRecipe,
+		testFiles: javaTestFiles,
+		recipe:    func(_ context.Context, s *source, cfg *config) (*bench.Recipe, error) { return javaRecipe(s.tree, cfg) },
+		former:    javaRecipe,
 	}
 )
 
@@ -76,6 +79,10 @@ func javaBuild(t tree.Tree, cfg *config) (*bench.JavaBuild, error) {
 	}
 	return build, nil
 }
+
+var javaTestFolder = regexp.MustCompile(`(^|/)src/(test|it|\w+Test|testFixtures)/|^tests?/`)
+
+func javaTestFiles(tree.Tree) func(string) bool { return javaTestFolder.MatchString }
 
 // javaLayout reads a tree with no build tool by the usual names of its folders.
 func javaLayout(t tree.Tree, cfg *config) (*bench.JavaLayout, error) {

@@ -19,7 +19,6 @@ import (
 	"drydock/bench"
 	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
-	"drydock/internal/patch"
 	"drydock/internal/tree"
 )
 
@@ -27,6 +26,11 @@ import (
 // bug.toml, so that every mistake shows before any long work. repos serves a
 // source that is a git URL.
 func Load(ctx context.Context, path string, repos *gitcache.Cache) (*bench.Bug, error) {
+	return LoadFailing(ctx, path, repos, nil)
+}
+
+// LoadFailing is Load with the tests that show the bug, if any, in place of those in bug.toml.
+func LoadFailing(ctx context.Context, path string, repos *gitcache.Cache, failing []string) (*bench.Bug, error) {
 	dir, err := folder(path)
 	if err != nil {
 		return nil, err
@@ -39,6 +43,9 @@ func Load(ctx context.Context, path string, repos *gitcache.Cache) (*bench.Bug, 
 	cfg, err := parseConfig(file, content)
 	if err != nil {
 		return nil, err
+	}
+	if len(failing) > 0 {
+		cfg.Failing, cfg.failingIsFlag = failing, true
 	}
 	report, err := cfg.read(dir, "report", cfg.Report)
 	if err != nil {
@@ -62,7 +69,41 @@ func Load(ctx context.Context, path string, repos *gitcache.Cache) (*bench.Bug, 
 	if r.Fix != nil {
 		bug.Size = r.Size
 	}
+	if gitcache.IsHash(cfg.FixCommit) {
+		// A mined benchmark has many bugs, and a commit can be read again when its turn comes.
+		size, err := r.Size()
+		bug.Size = func() (bench.Size, error) { return size, err }
+		bug.Recipe = func(ctx context.Context, _ bench.Workshop) (*bench.Recipe, error) { return cfg.recipe(ctx, dir, repos) }
+	}
 	return bug, nil
+}
+
+// Folders returns the bug folders in dir, if dir holds such folders and is no project itself.
+func Folders(dir string) []string {
+	entries, _ := os.ReadDir(dir) // Load says what is wrong with a path that cannot be read.
+	var folders []string
+	for _, entry := range entries {
+		name := entry.Name()
+		_, err := os.Stat(filepath.Join(dir, name, configName))
+		switch {
+		case strings.HasPrefix(name, "."):
+		case err == nil:
+			folders = append(folders, filepath.Join(dir, name))
+		case showsProject(name):
+			return nil
+		}
+	}
+	return folders
+}
+
+// showsProject reports whether a folder with an entry of that name is a project.
+func showsProject(name string) bool {
+	for _, l := range languages {
+		if slices.Contains(l.markers, name) || strings.HasPrefix(name, "test") && filepath.Ext(name) == l.extension {
+			return true
+		}
+	}
+	return slices.Contains([]string{configName, "src", "test", "tests"}, name)
 }
 
 func folder(path string) (string, error) {
@@ -130,85 +171,68 @@ func (c *config) read(dir, key, name string) ([]byte, error) {
 }
 
 func (c *config) recipe(ctx context.Context, dir string, repos *gitcache.Cache) (*bench.Recipe, error) {
-	fix, err := c.read(dir, "fix", c.Fix)
+	diff, err := c.read(dir, "fix", c.Fix)
 	if err != nil {
 		return nil, err
 	}
-	t, origin, err := c.source(ctx, dir, repos)
+	s, err := c.readSource(ctx, dir, repos)
 	if err != nil {
 		return nil, err
 	}
 	// The fix and the report stay out under any name.
 	for key, name := range map[string]string{"fix": c.Fix, "report": c.Report} {
 		if data, _ := c.read(dir, key, name); len(data) > 0 {
-			maps.DeleteFunc(t, func(_ string, f tree.File) bool { return bytes.Equal(f.Data, data) })
+			isCopy := func(_ string, f tree.File) bool { return bytes.Equal(f.Data, data) }
+			maps.DeleteFunc(s.tree, isCopy)
+			maps.DeleteFunc(s.former, isCopy)
 		}
 	}
 	name := c.Language
 	if name == "" {
-		if name, err = detect(t); err != nil {
-			return nil, fmt.Errorf("cannot tell the language of %s: %w", dir, err)
+		if name, err = detect(s.tree); err != nil {
+			return nil, fmt.Errorf("cannot use %s: %w", dir, err)
 		}
 	}
-	if runners := languages[name].runners; c.Runner != "" && !slices.Contains(runners, c.Runner) {
-		return nil, c.errorf("runner", "runner %q is none of those for %s (%s)%s", c.Runner, name, strings.Join(runners, ", "), text.Suggest(c.Runner, runners))
-	}
-	if err := errors.Join(c.checkLocations(t), c.checkFix(t, fix)); err != nil {
+	if err := c.checkKeysFor(name); err != nil {
 		return nil, err
 	}
-	r, err := languages[name].recipe(t, c)
+	l := languages[name]
+	fix, fixErr := c.takeFix(ctx, s, l, diff)
+	if err := errors.Join(c.checkLocations(s.tree), fixErr); err != nil {
+		return nil, err
+	}
+	r, err := l.recipe(ctx, s, c)
 	if err != nil {
 		return nil, err
 	}
-	r.Language, r.Tree, r.Fix, r.Locations, r.Origin = name, t, fix, c.Locations, origin
-	if r.Setup == nil {
-		r.Setup = c.Setup
+	c.complete(r, name, s.tree, fix, s.origin)
+	r.System, r.Notes = c.AptPackages, s.notes
+	if fix == nil && len(c.Failing) == 0 {
+		r.Committed = s.uncommitted(ctx)
 	}
-	if r.Env == nil {
-		r.Env = c.Env
+	// A project that has no former recipe cannot be in an old lock either.
+	if former, err := l.former(s.former, c); err == nil && !c.hasKeysSinceEdition2() {
+		c.complete(former, name, s.former, diff, s.origin)
+		r.Former = former
 	}
-	maps.Copy(r.Env, c.Env)
 	return r, nil
 }
 
-// source returns the tree, and its origin if that is the same on every host.
-func (c *config) source(ctx context.Context, dir string, repos *gitcache.Cache) (tree.Tree, map[string]string, error) {
-	if gitURL.MatchString(c.Source) {
-		repo, err := repos.Open(ctx, c.Source, c.Commit)
-		if err != nil {
-			return nil, nil, c.errorf("source", "%w", err)
-		}
-		return c.committed(ctx, repo, map[string]string{"source": gitcache.Redact(c.Source)})
-	}
-	root, err := c.resolve(dir, "source", c.Source)
-	if err != nil {
-		return nil, nil, err
-	}
-	if info, err := os.Stat(root); err == nil && !info.IsDir() {
-		return nil, nil, c.errorf("source", "source %q must be a folder or a git URL", c.Source)
-	}
-	if c.Commit == "" {
-		t, err := snapshot(ctx, root, defaultLimits)
-		return t, nil, err
-	}
-	repo, ok := gitcache.At(root)
-	if !ok {
-		return nil, nil, c.errorf("commit", "commit needs a source that is a git URL or the top of a clone, and %s is neither", root)
-	}
-	return c.committed(ctx, repo, map[string]string{})
+// hasKeysSinceEdition2 reports whether bug.toml says something that a former recipe would lose.
+func (c *config) hasKeysSinceEdition2() bool {
+	return c.FixCommit+c.Date+c.Rebuild != "" || len(c.AddRequirements)+len(c.Extras)+len(c.AptPackages) > 0
 }
 
-func (c *config) committed(ctx context.Context, repo *gitcache.Repo, origin map[string]string) (tree.Tree, map[string]string, error) {
-	hash, err := repo.Resolve(ctx, c.Commit)
-	if err != nil {
-		return nil, nil, c.errorf("commit", "%s has no commit %q", repo.Dir(), c.Commit)
+// complete fills in the parts of a recipe that are alike in all languages.
+func (c *config) complete(r *bench.Recipe, language string, t tree.Tree, fix []byte, origin map[string]string) {
+	r.Language, r.Tree, r.Fix, r.Locations, r.Origin = language, t, fix, c.Locations, origin
+	if r.Setup == nil {
+		r.Setup = c.Setup
 	}
-	origin["revision"] = hash
-	t, err := repo.Tree(ctx, hash)
-	if err != nil {
-		return nil, nil, err
+	if len(r.Env) == 0 {
+		r.Env = c.Env
 	}
-	return t, origin, prune(t, defaultLimits)
+	maps.Copy(r.Env, c.Env)
 }
 
 // absent makes the error for a path of bug.toml that is not in the snapshot.
@@ -228,20 +252,6 @@ func (c *config) checkLocations(t tree.Tree) error {
 		if n := len(slices.Collect(bytes.Lines(t[loc.File].Data))); loc.End > n {
 			return c.errorf("location", "location: line %d is past the end of %s, which has %d", loc.End, loc.File, n)
 		}
-	}
-	return nil
-}
-
-func (c *config) checkFix(t tree.Tree, fix []byte) error {
-	if c.Fix == "" {
-		return nil
-	}
-	p, err := patch.Parse(fix)
-	if err != nil {
-		return c.errorf("fix", "fix %q: %w", c.Fix, err)
-	}
-	if _, _, err := p.Apply(t); err != nil {
-		return c.errorf("fix", "fix %q does not apply to the source, which must still have the bug: %w", c.Fix, err)
 	}
 	return nil
 }

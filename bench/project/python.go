@@ -1,13 +1,14 @@
 package project
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"drydock/bench"
 	"drydock/bench/internal/pyproj"
@@ -18,117 +19,149 @@ import (
 var python = language{
 	markers:   []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "tox.ini", "pytest.ini"},
 	extension: ".py",
-	runners:   []string{pyproj.Pytest, pyproj.Unittest},
+	runners:   []string{pyproj.Pytest, pyproj.Unittest, pyproj.Django},
+	testFiles: pythonTestFiles,
 	recipe:    pythonRecipe,
+	former:    formerPythonRecipe,
 }
 
-// pythons are in order of preference. The first is the datasets', so that images share layers.
-var pythons = []string{"3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.8", "3.7", "3.6"}
+// versionFromTags matches the names of build tools that take a project's version from its history.
+var versionFromTags = regexp.MustCompile(`(?i)setuptools.scm|scm_version|hatch-vcs|flit.scm|dynamic.versioning|\bpbr\b|"scm"`)
 
-func pythonRecipe(t tree.Tree, cfg *config) (*bench.Recipe, error) {
-	p := pyproj.Read(t)
-	runtime, err := pythonVersion(t, cfg, p)
+func pythonRecipe(ctx context.Context, s *source, cfg *config) (*bench.Recipe, error) {
+	env := pyproj.ReadEnvironment(s.tree)
+	maps.Copy(env.Variables, cfg.Env)
+	tests, err := pythonSuite(s.tree, cfg, env)
 	if err != nil {
 		return nil, err
 	}
-	tests, err := pythonTests(t, cfg)
-	if err != nil {
+	r := &bench.Recipe{Tests: tests, Env: env.Variables}
+	if r.Python, r.Setup, err = pythonBuild(s.tree, cfg, env); err != nil {
 		return nil, err
 	}
-	build := &bench.PythonBuild{Name: p.Name, Version: p.Version, Paths: p.Paths}
+	build := r.Python
+	// A folder deep in some other repository that declares nothing is no older for being there.
+	date := s.date
+	if s.prefix != "" && len(build.Requirements)+len(build.Extra) == 0 {
+		date = time.Time{}
+	}
+	switch {
+	case !cfg.date.IsZero():
+		date, r.Date = cfg.date, cfg.date
+	case s.checkout:
+		build.AsOf = date
+	default:
+		r.Date = date
+	}
+	if tests.Driver == pyproj.Pytest {
+		build.Extra = pyproj.Merge(build.Extra, pyproj.Without(env.PytestPlugins(), build.Extra...), []string{"pytest"})
+	}
+	if build.Version == "" && (versionFromTags.Match(s.tree["pyproject.toml"].Data) || versionFromTags.Match(s.tree["setup.py"].Data)) {
+		build.Version = s.version(ctx)
+	}
+	r.Runtimes, err = pythonVersions(cfg, env, date)
+	return r, err
+}
+
+// pythonBuild returns what to install, and the set-up commands.
+func pythonBuild(t tree.Tree, cfg *config, env *pyproj.Environment) (*bench.PythonBuild, []string, error) {
+	build := &bench.PythonBuild{
+		Name: env.Name, Version: env.Version, Paths: env.Paths, Rebuild: cfg.Rebuild,
+		Requirements: env.Needs, Extra: env.ForTests, Optional: env.Optional, Lock: env.Lock,
+	}
+	local, problems := env.Local, env.Problems
 	if cfg.Requirements != nil {
 		l := pyproj.ParseList(t, "requirements", strings.Join(cfg.Requirements, "\n"))
-		p.Run, p.Test, p.Tox, p.Local, p.Problems = pyproj.Merge(l.Lines, p.Extras(l.Extras...)), nil, nil, l.Local, l.Problems
+		build.Requirements = pyproj.Merge(l.Lines, env.Extras(l.Extras...))
+		build.Extra, build.Optional, build.Lock = nil, nil, nil
+		local, problems = l.Local, l.Problems
 	}
-	if len(p.Problems) > 0 {
-		return nil, fmt.Errorf("dependencies of %s: %s; correct it, or list what to install as requirements = [...] in %s",
-			path.Dir(cfg.file), p.Problems[0], configName)
+	if len(problems) > 0 {
+		return nil, nil, fmt.Errorf("dependencies of %s: %s; correct it, or list what to install as requirements = [...] in %s",
+			path.Dir(cfg.file), problems[0], configName)
 	}
-	// A package kept inside the tree is imported from there, so that patches reach it.
-	var setup []string
-	for _, local := range p.Local {
+
+	added := pyproj.ParseList(t, "add_requirements", strings.Join(cfg.AddRequirements, "\n"))
+	if len(added.Problems) > 0 {
+		return nil, nil, cfg.errorf("add_requirements", "%s", added.Problems[0])
+	}
+	extras := slices.Concat(cfg.Extras, added.Extras)
+	for _, name := range extras {
+		if !env.HasGroup(name) {
+			return nil, nil, cfg.errorf("extras", "the project has no extra or dependency group %q%s", name, knownGroups(name, env))
+		}
+	}
+	// The user's version of a package takes the place of the project's.
+	build.Requirements = pyproj.Merge(added.Lines, build.Requirements, env.Extras(extras...))
+	build.Extra = pyproj.Without(build.Extra, pyproj.Versioned(added.Lines)...)
+	build.Lock = pyproj.Unlock(build.Lock, added.Lines...)
+
+	local = slices.Concat(local, added.Local, env.Members)
+	slices.Sort(local)
+	local = slices.Compact(local)
+	setup := addLocalPackages(t, build, local)
+	for _, dir := range local {
+		if t.Has(dir+"/pyproject.toml") || t.Has(dir+"/setup.py") {
+			build.Members = append(build.Members, dir)
+			name := pyproj.Read(t.Sub(dir)).Name
+			build.Requirements, build.Extra = pyproj.Without(build.Requirements, name), pyproj.Without(build.Extra, name)
+			build.Optional = pyproj.DeclaredWithout(build.Optional, name)
+		}
+	}
+	return build, slices.Concat(setup, cfg.Setup), nil
+}
+
+func knownGroups(name string, env *pyproj.Environment) string {
+	names := env.GroupNames()
+	if hint := text.Suggest(name, names); hint != "" {
+		return hint
+	}
+	if len(names) == 0 {
+		return "; name the packages with add_requirements = [...]"
+	}
+	return "; it has " + strings.Join(names, ", ")
+}
+
+// addLocalPackages has the packages that are kept inside the tree imported from there, so that
+// patches reach them. It returns the commands that install those which are archives.
+func addLocalPackages(t tree.Tree, build *bench.PythonBuild, paths []string) (setup []string) {
+	for _, local := range paths {
 		if t.Has(local) {
 			setup = append(setup, "pip install ./"+local)
 			continue
 		}
 		sub := pyproj.Read(t.Sub(local))
-		p.Run = pyproj.Without(pyproj.Merge(p.Run, sub.Run), sub.Name)
+		build.Requirements = pyproj.Without(pyproj.Merge(build.Requirements, sub.Run), sub.Name)
 		for _, dir := range sub.Paths {
 			build.Paths = append(build.Paths, path.Join(local, dir))
 		}
 	}
-	extra := pyproj.Merge(p.Test, p.Tox)
-	if tests.Driver == pyproj.Pytest {
-		extra = pyproj.Merge(extra, []string{"pytest"})
+	return setup
+}
+
+func pythonVersions(cfg *config, env *pyproj.Environment, date time.Time) ([]string, error) {
+	if cfg.Runtime != "" {
+		version, err := namedPython(cfg)
+		return []string{version}, err
 	}
-	build.Requirements, build.Extra = p.Run, pyproj.Without(extra, p.Run...)
-	return &bench.Recipe{Runtimes: []string{runtime}, Python: build, Tests: tests, Setup: append(setup, cfg.Setup...)}, nil
+	versions := env.Pythons(date)
+	if len(versions) == 0 {
+		return nil, noPython(cfg, env.Project)
+	}
+	return versions, nil
 }
 
 var pythonRuntime = regexp.MustCompile(`^(?i:python ?)?(3\.\d+(\.\d+)?)$`)
 
-func pythonVersion(t tree.Tree, cfg *config, p *pyproj.Project) (string, error) {
-	if cfg.Runtime != "" {
-		m := pythonRuntime.FindStringSubmatch(cfg.Runtime)
-		if m == nil {
-			return "", cfg.errorf("runtime", `runtime %q is no version of Python 3; write one such as "3.11"`, cfg.Runtime)
-		}
-		return m[1], nil
+func namedPython(cfg *config) (string, error) {
+	m := pythonRuntime.FindStringSubmatch(cfg.Runtime)
+	if m == nil {
+		return "", cfg.errorf("runtime", `runtime %q is no version of Python 3; write one such as "3.11"`, cfg.Runtime)
 	}
-	for line := range strings.Lines(text.Decode(t[".python-version"].Data)) {
-		if v := pyproj.Minor(text.Uncomment(line)); strings.HasPrefix(v, "3.") {
-			return v, nil
-		}
-	}
-	for _, v := range pythons {
-		if pyproj.Allows(p.RequiresPython, v) {
-			return v, nil
-		}
-	}
-	return "", fmt.Errorf(`%s requires Python %s, which is none of 3.6 to 3.14; choose one with runtime = "3.X" in %s`,
-		path.Dir(cfg.file), p.RequiresPython, configName)
+	return m[1], nil
 }
 
-func pythonTests(t tree.Tree, cfg *config) (bench.Tests, error) {
-	tests := bench.Tests{Driver: cmp.Or(cfg.Runner, pyproj.Pytest), Targets: cfg.Tests}
-	var named, modules []string
-	for _, target := range cfg.Tests {
-		if target != "." && !t.Has(target) && len(t.Sub(target)) == 0 {
-			return tests, cfg.absent(t, "tests", target)
-		}
-	}
-	for _, name := range cfg.Failing {
-		id, ok := pyproj.TestID(t, name)
-		file, _, _ := strings.Cut(id, "::")
-		if !ok {
-			return tests, cfg.absent(t, "failing", file)
-		}
-		tests.Triggers, named = append(tests.Triggers, id), append(named, file)
-	}
-	roots := map[string]bool{}
-	for _, file := range t.Paths() {
-		root := pyproj.TestRoot(file)
-		if !pyproj.IsTestFile(file) {
-			continue
-		}
-		modules = append(modules, file)
-		// A folder deeper down may be a source package that is merely called "test".
-		if root != "" && (!strings.Contains(root, "/") || path.Base(root) == "tests") {
-			roots[root] = true
-		}
-	}
-	if len(modules)+len(named)+len(cfg.Tests) == 0 && !slices.ContainsFunc([]string{"pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"},
-		func(name string) bool { return strings.Contains(string(t[name].Data), "python_files") }) {
-		return tests, fmt.Errorf("%s has no tests (test_*.py or *_test.py); write one that shows the bug, or name the files with tests = [...] in %s",
-			path.Dir(cfg.file), configName)
-	}
-	tests.Roots = slices.Sorted(maps.Keys(roots))
-	// Outside the test folders, run_tests.py and the like are scripts.
-	modules = slices.DeleteFunc(modules, func(file string) bool {
-		return strings.HasPrefix(path.Base(file), "run") || pyproj.TestRoot(file) == "" && path.Base(file) != "tests.py"
-	})
-	if patterns := pyproj.Patterns(tests.Driver, slices.Concat(modules, named, cfg.Tests)); len(patterns) > 0 {
-		tests.Options = map[string]any{"patterns": patterns}
-	}
-	return tests, nil
+func noPython(cfg *config, p *pyproj.Project) error {
+	return fmt.Errorf(`%s requires Python %s, which is none of 3.6 to 3.14; choose one with runtime = "3.X" in %s`,
+		path.Dir(cfg.file), p.RequiresPython, configName)
 }

@@ -71,22 +71,32 @@ type walker struct {
 	// tracked has the files that git tracks, and their folders. As for git, no
 	// ignore rule applies to them.
 	tracked map[string]bool
-	tree    tree.Tree
+	// bySubmodule has those of them that a submodule tracks.
+	bySubmodule map[string]bool
+	tree        tree.Tree
+	// onlyBySubmodule lists the paths that would otherwise have been left out.
+	onlyBySubmodule []string
 }
 
-// snapshot reads root, a path without links, leaving out what docs/bugs.md lists.
-func snapshot(ctx context.Context, root string, l limits) (tree.Tree, error) {
-	w := &walker{root: root, left: l, tracked: map[string]bool{}, tree: tree.Tree{}}
-	for _, p := range gitcache.Tracked(ctx, root) {
-		for ; p != "." && !w.tracked[p]; p = path.Dir(p) {
-			w.tracked[p] = true
-		}
-	}
+// snapshot reads root, a path without links, leaving out what docs/bugs.md lists. It also
+// returns the paths that are there only because a submodule tracks them.
+func snapshot(ctx context.Context, root string, l limits) (tree.Tree, []string, error) {
+	w := &walker{root: root, left: l, tracked: map[string]bool{}, bySubmodule: map[string]bool{}, tree: tree.Tree{}}
+	w.track(ctx, ".")
 	if err := w.walk(ctx, ".", w.rules(".", ".git/info/exclude"), false); err != nil {
-		return nil, fmt.Errorf("snapshot of %s: %w", root, err)
+		return nil, nil, fmt.Errorf("snapshot of %s: %w", root, err)
 	}
 	dropStrayLinks(w.tree)
-	return w.tree, nil
+	return w.tree, w.onlyBySubmodule, nil
+}
+
+// track notes the files that git tracks in dir, which is the top or a submodule.
+func (w *walker) track(ctx context.Context, dir string) {
+	for _, p := range gitcache.Tracked(ctx, filepath.Join(w.root, dir)) {
+		for p = path.Join(dir, p); p != "." && !w.tracked[p]; p = path.Dir(p) {
+			w.tracked[p], w.bySubmodule[p] = true, dir != "."
+		}
+	}
 }
 
 func (w *walker) has(p string) bool {
@@ -112,10 +122,16 @@ func (w *walker) walk(ctx context.Context, dir string, rules ignoreRules, ignore
 	if err != nil {
 		return fmt.Errorf("%w; make it readable, or list it in .gitignore", err)
 	}
+	if w.tracked[dir] && w.has(dir+"/.git") {
+		w.track(ctx, dir)
+	}
 	rules = slices.Concat(rules, w.rules(dir, ".gitignore"))
 	for _, e := range entries {
 		p := path.Join(dir, e.Name())
 		unwanted := ignored || litter.MatchString(p) || rules.ignore(p, e.IsDir()) || e.IsDir() && isGenerated(p, w.has)
+		if unwanted && w.bySubmodule[p] {
+			w.onlyBySubmodule = append(w.onlyBySubmodule, p)
+		}
 		switch {
 		case private.MatchString(p) || unwanted && !w.tracked[p]:
 		case e.IsDir():

@@ -42,7 +42,7 @@ func TestSnapshotLeavesOut(t *testing.T) {
 	if err := syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	got, err := snapshot(t.Context(), dir, defaultLimits)
+	got, _, err := snapshot(t.Context(), dir, defaultLimits)
 	want := strings.Fields(".gitignore a.py build/__init__.py dist/tracked.js logs/tracked.log pkg/in pkg/out/a.txt pkg/results/a.py tests/data/a.diff")
 	if diff := cmp.Diff(want, got.Paths()); diff != "" || string(got["pkg/in"].Data) != "../a.py" {
 		t.Errorf("%v; the link leads to %q\n%s", err, got["pkg/in"].Data, diff)
@@ -61,7 +61,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	} {
 		gittest.Write(t, dir, map[string]string{".gitignore": rules[0] + "\né.txt", "x/.gitignore": rules[1]})
 		want := strings.Fields(gittest.Git(t, dir, "-c", "core.quotePath=false", "ls-files", "--others", "--exclude-standard"))
-		got, err := snapshot(t.Context(), dir, defaultLimits)
+		got, _, err := snapshot(t.Context(), dir, defaultLimits)
 		if diff := cmp.Diff(want, got.Paths()); diff != "" {
 			t.Errorf("%q: %v\n%s", rules, err, diff)
 		}
@@ -71,7 +71,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 func TestSnapshotLimits(t *testing.T) {
 	dir := gittest.Write(t, t.TempDir(), map[string]string{"a": "12", "b": "345"})
 	for l, fits := range map[limits]bool{{2, 3, 5}: true, {1, 3, 5}: false, {2, 2, 5}: false, {2, 3, 4}: false} {
-		if _, err := snapshot(t.Context(), dir, l); (err == nil) != fits || !fits && !strings.Contains(err.Error(), ".gitignore") {
+		if _, _, err := snapshot(t.Context(), dir, l); (err == nil) != fits || !fits && !strings.Contains(err.Error(), ".gitignore") {
 			t.Errorf("within %v: %v", l, err)
 		}
 	}

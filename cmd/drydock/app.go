@@ -100,7 +100,7 @@ func catalogOptions(s *config.Settings) catalog.Options {
 	maps.DeleteFunc(data, func(name, _ string) bool { return reports.Selects(name) })
 	return catalog.Options{
 		Bundle: s.Bundle, Packed: func(ctx context.Context) ([]*bench.Bug, error) { return packedBugs(ctx, s) },
-		Data: data, Repos: s.Repos, CacheDir: s.CacheDir, Overrides: s.Overrides, Filter: s.Filter(),
+		Data: data, Repos: s.Repos, CacheDir: s.CacheDir, Overrides: s.Overrides, Filter: s.Filter(), Failing: s.Failing,
 		CaseTimeout: time.Duration(s.CaseTimeout), Tolerance: s.Tolerance,
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -18,6 +19,7 @@ import (
 	"drydock/bench"
 	"drydock/bench/catalog"
 	"drydock/images"
+	"drydock/internal/campaign"
 	"drydock/internal/clean"
 	"drydock/internal/config"
 	"drydock/internal/report"
@@ -182,6 +184,7 @@ func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, err
 	}
 	h.Run, h.Bugs = r.Run, only(r.bugs, r.Bugs())
 	h.keepLock(r.Dir)
+	h.Prepare = a.withCaveats(h.Prepare)
 	a.resumeCommand = fmt.Sprintf("drydock %s --resume %s", r.command, clean.ShellWord(r.Dir))
 	if !r.Shard.Whole() {
 		a.resumeCommand += " --shard " + r.Shard.String()
@@ -251,4 +254,20 @@ func (r *run) close() {
 		_ = r.logFile.Close() // Every line was written when it was logged.
 	}
 	_ = r.Close() // The lock ends with the process in any case.
+}
+
+// withCaveats has the user told, once for each project, which failing tests are not taken for its bug.
+func (a *app) withCaveats(prepare campaign.Prepare) campaign.Prepare {
+	var told sync.Map
+	return func(ctx context.Context, bug *bench.Bug) (*images.Environment, error) {
+		env, err := prepare(ctx, bug)
+		if err != nil || bug.Dir == "" || !env.Admission.Admitted {
+			return env, err
+		}
+		_, again := told.LoadOrStore(bug.ID, true)
+		if text := report.Caveats(bug.ID, env.Admission); text != "" && !again {
+			a.display.Note("note: %s leaves out tests that fail for another reason:\n%s", bug.ID, strings.TrimSuffix(text, "\n"))
+		}
+		return env, nil
+	}
 }

@@ -218,6 +218,7 @@ func (a *app) printVerdict(columns report.Columns, j campaign.Judged, dir string
 		j.Detail = strings.TrimPrefix(j.Detail+"; matches the reference fix", "; ")
 	}
 	text := columns.Row(append(cells, j.Detail)...) + report.Indent(1, strings.Join(j.Notes, "\n"))
+	text += report.Indent(1, judge.Verdict{Mended: j.Mended}.Advice())
 	if a.verbose {
 		var step struct{ Value judge.Verdict }
 		if err := store.ReadJSON(j.File, &step); err != nil {

@@ -35,7 +35,8 @@ class Locked(python_packages.Installer):
         """Install whatever of this layer is still missing."""
         have = installed()
         missing = [words[1:] for words in LOCKED if words[0] == "pip" and have.get(words[1]) != words[2]]
-        from_url = {name_of(line): line for line in self.wanted if re.match(r"[^;]*@", line)}
+        wanted = [*self.wanted, *self.plan.get("extra", ())]
+        from_url = {name_of(line): line for line in wanted if re.match(r"[^;]*@", line)}
         hashed, others = [], []
         for name, version, *hashes in missing:
             if hashes and name not in from_url:
@@ -43,16 +44,17 @@ class Locked(python_packages.Installer):
             else:
                 others.append(from_url.get(name, f"{name}=={version}"))
         # An optional extension that was not compiled then must not be now.
-        with python_packages.compiler(any(words[0] == "apt/build" for words in LOCKED)):
+        had_compiler = os.path.exists("/usr/bin/gcc") or any(words[0] == "apt/build" for words in LOCKED)
+        with python_packages.compiler(had_compiler):
             for lines, flags in ((hashed, ["--require-hashes"]), (others, [])):
                 command = ["uv", "pip", "install", "--no-deps", *flags, "-r", listing("locked", lines)]
                 if lines and not python_packages.run(*command)[0]:
                     sys.exit("The locked packages cannot be installed.")
 
-    def require(self, wanted: Sequence[str]) -> None:
+    def require(self, wanted: Sequence[str], pins: Sequence[str] = ()) -> None:
         self.sync()
 
-    def _each(self, wanted: Sequence[str], replace: bool = False) -> None:
+    def each(self, wanted: Sequence[str], replace: bool = False) -> None:
         self.sync()
 
     def pinned(self) -> None:
@@ -62,6 +64,7 @@ class Locked(python_packages.Installer):
         self.sync()
 
     def project(self) -> None:
+        self.date = ""  # The build tools are held to the lock instead.
         super().project()
         self.sync()
 

@@ -12,9 +12,10 @@ import os
 import re
 import subprocess
 import sys
-from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
+from typing import Any, ContextManager, Dict, Iterable, Iterator, List, Sequence, Tuple
 
-WORK = "/work"
+import python_lock
+
 TOOLS = ("pip", "setuptools", "wheel")
 # The last day on which the packaging tools could build projects of any earlier age.
 TOOLS_DATE = "2021-09-01"
@@ -51,14 +52,18 @@ def run(*command: str, quiet: bool = False) -> Tuple[bool, str]:
 
 
 @contextlib.contextmanager
-def compiler(allowed: bool) -> Iterator[None]:
-    """Unless it is allowed, have compiling fail, and not ask for the step to be run again."""
+def environment(variables: Dict[str, str]) -> Iterator[None]:
     before = dict(os.environ)
-    if not allowed:
-        os.environ.update(CC="false", CXX="false", PATH=before["PATH"].replace(":/build/shims", ""))
+    os.environ.update(variables)
     yield
     os.environ.clear()
     os.environ.update(before)
+
+
+def compiler(allowed: bool) -> ContextManager[None]:
+    """Unless it is allowed, have compiling fail, and not ask for the step to be run again."""
+    path = os.environ["PATH"].replace(":/build/shims", "")
+    return environment({} if allowed else {"CC": "false", "CXX": "false", "PATH": path})
 
 
 def listing(name: str, lines: Iterable[str]) -> str:
@@ -87,33 +92,79 @@ def in_place() -> List[str]:
 class Installer:
     def __init__(self) -> None:
         with open("/build/plan.json", encoding="utf-8") as file:
-            plan = json.load(file)
+            plan: Dict[str, Any] = json.load(file)
+        self.plan = plan
         self.wanted: List[str] = plan.get("wanted") or []
         self.date: str = plan.get("date") or ""
         self.lenient = bool(plan.get("lenient"))
         self.own = [name_of(plan["name"])] if plan.get("name") else []
         self.output = ""
+        if self.date and not self.lenient and sys.version_info >= (3, 8):
+            # Packages from before this Python would not work on it. One comes out each October.
+            self.date = max(self.date, f"{2012 + sys.version_info[1]}-01-01")
         self.tools_date, self.pytest = next(f[1:] for f in FLOORS if sys.version_info >= f[0])
+
+    def as_of(self, date: str, hold_tools: bool = False) -> List[str]:
+        """uv's flags for resolving as of a date. The packaging tools must still work on this Python."""
+        flags = ["--exclude-newer", date] if date else []
+        if date or hold_tools:
+            for tool in (*TOOLS, "packaging") if self.tools_date > TOOLS_DATE else TOOLS:
+                flags += ["--exclude-newer-package", f"{tool}={max(date, self.tools_date)}"]
+        return flags
 
     def install(self, wanted: Sequence[str], date: str = "", flags: Sequence[str] = ()) -> bool:
         """Install all or nothing. An index that cannot be reached ends the build."""
-        command = ["uv", "pip", "install", *flags]
+        command = ["uv", "pip", "install", *flags, *self.as_of(date, hold_tools=self.lenient)]
         if self.own:
             command += ["--excludes", listing("own", self.own)]
-        if date:
-            command += ["--exclude-newer", date]
-        if date or self.lenient:
-            for tool in (*TOOLS, "packaging") if self.tools_date > TOOLS_DATE else TOOLS:
-                command += ["--exclude-newer-package", f"{tool}={max(date, self.tools_date)}"]
         print("+ install", " ".join(wanted), f"as of {date}" if date else "", flush=True)
         ok, self.output = run(*command, "-r", listing("wanted", wanted))
         if not ok and UNREACHABLE.search(self.output):
             sys.exit("The package index cannot be reached; check the network and proxy settings.")
         return ok
 
-    def require(self, wanted: Sequence[str]) -> None:
-        if not self.install(wanted, self.date):
-            sys.exit("The requirements cannot be installed; correct them, or set `runtime`.")
+    def require(self, wanted: Sequence[str], pins: Sequence[str] = ()) -> None:
+        if not self._nearest(wanted, pins):
+            sys.exit("The requirements cannot be installed; correct them, or set `runtime` or `apt_packages`.")
+
+    def _nearest(self, wanted: Sequence[str], pins: Sequence[str], subject: str = "the requirements") -> bool:
+        """Install at the locked versions and as of the date, or else give up as little of that as will do."""
+        for constraints in ([pins, ()] if pins else [()]):
+            flags = ["-c", listing("pins", constraints)] if constraints else []
+            for date in dict.fromkeys([self.date, ""]):
+                if not self.install(wanted, date, flags):
+                    continue
+                if pins and not constraints:
+                    note(f"{subject} cannot be had at the versions in {self.plan['lock']['File']}; resolved anew")
+                if date != self.date:
+                    note(f"{subject} cannot be had as of {self.date}; resolved as of today")
+                return True
+        return False
+
+    def _declared(self) -> None:
+        """A project's requirements. What only its tests ask for may be left out."""
+        pins, needed, for_tests = self._pins(), [*TOOLS, *self.wanted], self.plan.get("extra") or []
+        if self.install([*needed, *for_tests], self.date, ["-c", listing("pins", pins)] if pins else []):
+            return
+        self.require(needed, pins)
+        for line in for_tests:
+            # With the earlier lines, so that none of them is contradicted.
+            if self._nearest([*needed, line], pins, line):
+                needed.append(line)
+            else:
+                note(f"{line} cannot be installed; left out")
+
+    def _pins(self) -> List[str]:
+        """The versions in the project's lock file, but for those that the user has chosen."""
+        lock = self.plan.get("lock")
+        if not lock:
+            return []
+        try:
+            pins = lock.get("Pins") or python_lock.export(lock["File"], lock.get("Groups") or ())
+        except python_lock.ExportError as error:
+            note(f"{lock['File']} is not followed, as it cannot be exported: {error}")
+            return []
+        return [pin for pin in pins if name_of(pin) not in (lock.get("Except") or ())]
 
     def pinned(self) -> None:
         """A dataset's frozen list: taken as it is, since it need not be consistent."""
@@ -136,7 +187,7 @@ class Installer:
 
     def unpinned(self) -> None:
         if not self.lenient:
-            self.require([*TOOLS, *self.wanted])
+            self._declared()
             return
         have = installed()
         wanted = [line for line in self.wanted if name_of(line) not in have]
@@ -147,10 +198,10 @@ class Installer:
             runners = [line for line in runners if line != "pytest"]
             if self._dated(runners + floor, announce=False) or self._dated(floor):
                 have = installed()
-        self._each([line for line in wanted if name_of(line) not in have])
-        self._each(sorted({owner for owner, _ in self._unmet(missing_only=True)}))
+        self.each([line for line in wanted if name_of(line) not in have])
+        self.each(sorted({owner for owner, _ in self.unmet(missing_only=True)}))
 
-    def _each(self, wanted: Sequence[str], replace: bool = False) -> None:
+    def each(self, wanted: Sequence[str], replace: bool = False) -> None:
         flags = [BINARY, *self._keeping(wanted if replace else ())]
         if wanted and not self.install(wanted, self.date, flags):
             for line in wanted:
@@ -205,7 +256,7 @@ class Installer:
         return [self.date, *(d.strftime("%Y-%m-%d") for d in later), ""]
 
     @staticmethod
-    def _unmet(missing_only: bool = False) -> List[Tuple[str, str]]:
+    def unmet(missing_only: bool = False) -> List[Tuple[str, str]]:
         """Pairs of an installed package and a requirement of its that is not met."""
         report = run(sys.executable, "-m", "pip", "check", quiet=True)[1]
         pairs = re.findall(r"^(\S+) \S+ requires (\S+), which is not installed", report, re.M)
@@ -214,43 +265,9 @@ class Installer:
         return [(name_of(owner), requirement) for owner, requirement in pairs]
 
     def project(self) -> None:
-        os.chdir(WORK)
-        failure = None if in_place() else self._link()
-        if failure:
-            note(f"the project is on the import path but not installed: {failure}")
-        self.own = in_place() or self.own
-        copies = [name for name in self.own if name in installed() and name not in TOOLS]
-        if copies:
-            run("uv", "pip", "uninstall", *copies)
-        # A missing package is reported without its version range, which a second look gives.
-        for _ in range(2):
-            needs = [need for owner, need in self._unmet() if owner in self.own]
-            have = installed()
-            for need in needs:
-                if name_of(need) in have and self.lenient:
-                    note(f"the project needs {need}, so version {have[name_of(need)]} is replaced")
-            if not needs:
-                break
-            if self.lenient:
-                self._each(needs, replace=True)
-            else:
-                self.require(needs)
+        import python_project  # Only the tree's step has it.
 
-    def _link(self) -> Optional[str]:
-        """Install the tree in place, for its metadata, scripts and extensions."""
-        backend = False
-        if os.path.exists("pyproject.toml"):
-            with open("pyproject.toml", encoding="utf-8", errors="replace") as file:
-                backend = bool(re.search(r"^\[project\]|^build-backend", file.read(), re.M))
-        pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-e", "."]
-        if os.path.exists("setup.py") and run(*pip)[0]:
-            return None
-        if not backend and not os.path.exists("setup.py"):
-            return None
-        # With build isolation, and tools new enough to install in place.
-        ok, output = run("uv", "pip", "install", "--no-deps", "-e", ".")
-        errors = [line.strip() for line in output.splitlines() if re.search(r"(?i)error", line)]
-        return None if ok else (errors or ["see the build log"])[-1]
+        python_project.Project(self).install()
 
     def record(self) -> None:
         with open("/build/out/packages", "w", encoding="utf-8") as file:

@@ -26,6 +26,9 @@ type Session interface {
 	Close() error
 }
 
+// Prepare builds and admits a bug's image.
+type Prepare func(context.Context, *bench.Bug) (*images.Environment, error)
+
 // Progress is told how the work is going, from several goroutines.
 type Progress interface {
 	Step(name, step string)
@@ -48,7 +51,7 @@ type Campaign struct {
 	Bugs []*bench.Bug
 	// Run is where results are kept. Build needs none.
 	Run     *runs.Run
-	Prepare func(context.Context, *bench.Bug) (*images.Environment, error)
+	Prepare Prepare
 	Open    func(*images.Environment) Session
 	// Jobs is how many builds or candidates run at once.
 	Jobs int

@@ -60,7 +60,7 @@ func (r *record) fail(ctx context.Context, err error) error {
 
 // prepare returns the bug's environment, or nil if the record says why there is no
 // work to do on it.
-func (r *record) prepare(ctx context.Context, prepare func(context.Context, *bench.Bug) (*images.Environment, error)) (*images.Environment, error) {
+func (r *record) prepare(ctx context.Context, prepare Prepare) (*images.Environment, error) {
 	start := time.Now()
 	env, err := prepare(ctx, r.bug)
 	r.Timing["prepare"] = time.Since(start).Seconds()

@@ -40,8 +40,10 @@ type Judged struct {
 	Stage   string        `json:"stage,omitempty"`
 	Tests   judge.Counts  `json:"tests"`
 	Notes   []string      `json:"notes,omitempty"`
-	Cached  bool          `json:"cached"`
-	Seconds float64       `json:"seconds"`
+	// Mended names the triggers that pass, if some others do not and nothing else fails.
+	Mended  []string `json:"mended,omitempty"`
+	Cached  bool     `json:"cached"`
+	Seconds float64  `json:"seconds"`
 	// Timing splits Seconds by step.
 	Timing           map[string]float64 `json:"timing"`
 	MatchesReference *bool              `json:"matches_reference,omitempty"`
@@ -233,7 +235,7 @@ func (v *validation) candidate(n int, verdict judge.Verdict) Candidate {
 func (v *validation) count(n int, c Candidate, advance func()) error {
 	j := Judged{
 		Bug: v.Bug, Patch: c.Patch, Model: c.Model, Outcome: c.Outcome, Detail: c.Detail, Stage: c.Stage,
-		Tests: c.Tests, Notes: c.Notes, Cached: c.Cached, Seconds: c.Seconds, Timing: c.Timing, MatchesReference: c.MatchesReference,
+		Tests: c.Tests, Notes: c.Notes, Mended: c.Mended, Cached: c.Cached, Seconds: c.Seconds, Timing: c.Timing, MatchesReference: c.MatchesReference,
 	}
 	if j.Timing == nil {
 		j.Timing = map[string]float64{}

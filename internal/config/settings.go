@@ -37,6 +37,7 @@ type Settings struct {
 	BuildNetwork  string   `json:"build_network"`
 	Python        string   `json:"python"`
 	JDK           string   `json:"jdk"`
+	Failing       []string `json:"failing,omitempty"`
 	AdmissionRuns int      `json:"admission_runs"`
 	Jobs          int      `json:"jobs"`
 	Timeout       Duration `json:"timeout"`
@@ -183,6 +184,7 @@ func (s *Settings) basicOptions() []option {
 
 		{"python", Build, harmless, "", "use this Python `VERSION` only, such as 3.8", text(&s.Python, checkPython)},
 		{"jdk", Build, harmless, "", "use this JDK `VERSION` only, such as 11", text(&s.JDK, checkJDK)},
+		{"failing", Build, 0, "", "the `TEST` that shows the bug in a project folder; repeatable (default: those that newly fail)", verbatimList(&s.Failing)},
 		{"admission_runs", Build, 0, "", "run the suite `N` times at admission, to find unstable tests (default 3)", integer(&s.AdmissionRuns, 0, 1000)},
 		{"timeout", Build, common, "", "limit one test run to `TIME`, such as 20s (default: from the measured baseline)", duration(&s.Timeout)},
 		{"case_timeout", Build, 0, "", "limit one ConDefects case to `TIME`", duration(&s.CaseTimeout)},

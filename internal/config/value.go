@@ -184,6 +184,21 @@ func list(p *[]string) value {
 	}
 }
 
+// verbatimList takes each word as it is, since it may hold commas.
+func verbatimList(p *[]string) value {
+	return value{
+		many: true,
+		set: func(words []string, _ string) error {
+			if len(words) == 0 || slices.Contains(words, "") {
+				return errors.New("the value is empty")
+			}
+			*p = slices.Clone(words)
+			return nil
+		},
+		show: func() string { return strings.Join(*p, ",") },
+	}
+}
+
 var namedPath = regexp.MustCompile(`^([\w.-]*)=(.*)$`)
 
 // dataPaths adds to the paths that sources of lower rank gave.

@@ -11,6 +11,7 @@ import (
 
 // Commit is one change of a repository's history.
 type Commit struct {
+	Hash string
 	// Time is when it was committed, in Unix seconds.
 	Time    int64
 	Subject string
@@ -21,7 +22,7 @@ type Commit struct {
 // without merges and root commits. It reads no file's content.
 func (r *Repo) Log(ctx context.Context, rev string, limit int) ([]Commit, error) {
 	out, err := r.git(ctx, offline, "log", "--no-show-signature", "--no-ext-diff", "--no-renames", "--no-relative", "--no-color",
-		"--min-parents=1", "--max-parents=1", "--max-count="+strconv.Itoa(limit), "--name-only", "-z", "--format=/%ct %s", "--end-of-options", rev, "--")
+		"--min-parents=1", "--max-parents=1", "--max-count="+strconv.Itoa(limit), "--name-only", "-z", "--format=/%H %ct %s", "--end-of-options", rev, "--")
 	if err != nil {
 		return nil, fmt.Errorf("history of %s: %w", rev, err)
 	}
@@ -29,9 +30,10 @@ func (r *Repo) Log(ctx context.Context, rev string, limit int) ([]Commit, error)
 	for _, field := range fields(out) {
 		// No path starts with a slash.
 		if head, ok := strings.CutPrefix(field, "/"); ok {
+			hash, head, _ := strings.Cut(head, " ")
 			stamp, subject, _ := strings.Cut(head, " ")
 			time, _ := strconv.ParseInt(stamp, 10, 64) // A commit without a date counts as old.
-			commits = append(commits, Commit{Time: time, Subject: subject})
+			commits = append(commits, Commit{Hash: hash, Time: time, Subject: subject})
 		} else if len(commits) > 0 {
 			last := &commits[len(commits)-1]
 			last.Paths = append(last.Paths, strings.TrimPrefix(field, "\n"))

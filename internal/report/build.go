@@ -28,12 +28,21 @@ type Build struct {
 	LeftOutCount int             `json:"tests_left_out"`
 	LeftOut      []judge.LeftOut `json:"left_out"`
 	Triggers     []string        `json:"triggers"`
-	Unlisted     []string        `json:"unlisted"`
-	Unconfirmed  []string        `json:"unconfirmed"`
-	Notes        []string        `json:"notes"`
-	Packages     []string        `json:"packages"`
-	Log          string          `json:"log"`
-	Seconds      float64         `json:"seconds"`
+	// Errors groups the triggers, and Lacks the tests that fail for the environment.
+	Errors      []judge.TriggerError `json:"trigger_errors"`
+	Lacks       []Lack               `json:"lacks"`
+	Unlisted    []string             `json:"unlisted"`
+	Unconfirmed []string             `json:"unconfirmed"`
+	Notes       []string             `json:"notes"`
+	Packages    []string             `json:"packages"`
+	Log         string               `json:"log"`
+	Seconds     float64              `json:"seconds"`
+}
+
+// Lack is what some tests miss, with what would supply it if the bug is a project.
+type Lack struct {
+	judge.Lack
+	Mend string `json:"mend,omitempty"`
 }
 
 // NewBuild describes a bug's environment, or the error that came in its place.
@@ -53,6 +62,7 @@ func NewBuild(bug string, env *images.Environment, err error, seconds float64) B
 	b.Collected, b.Kept, b.LeftOutCount = admission.Collected, len(admission.Tests), len(admission.LeftOut)
 	b.LeftOut, b.Triggers = listed(admission.LeftOut), listed(admission.Triggers)
 	b.Unlisted, b.Unconfirmed = listed(admission.Unlisted), listed(admission.Unconfirmed)
+	b.Errors, b.Lacks = listed(admission.TriggerErrors()), lacksOf(bug, admission)
 	b.Notes, b.Packages = listed(env.Notes), listed(env.Packages)
 	if note := admission.Shortcuts.Note; note != "" {
 		b.Notes = append(b.Notes, note)
@@ -93,6 +103,10 @@ func (t BuildTable) Row(b Build) string {
 		cells = append(cells, b.Runtime, strconv.Itoa(b.Collected), strconv.Itoa(b.Kept), strconv.Itoa(b.LeftOutCount), id[:min(len(id), 12)])
 	}
 	text := t.columns().Row(cells...) + Indent(1, b.Reason)
+	if b.Admitted {
+		text += triggerErrors(b.Errors, t.Verbose)
+	}
+	text += lacks(b.Lacks, t.Verbose) + oldFailures(b.LeftOut)
 	if !t.Verbose {
 		return text
 	}
@@ -104,7 +118,6 @@ func (t BuildTable) Row(b Build) string {
 		title string
 		lines []string
 	}{
-		{"triggers", b.Triggers},
 		{"triggers that the dataset does not name", b.Unlisted},
 		{"named by the dataset, but no trigger", b.Unconfirmed},
 		{"left out", leftOut},

@@ -62,14 +62,17 @@ func Repair(r runs.Result, slot runs.Slot, withModel, verbose bool) (string, err
 // attempts lists a bug's first few candidates, or with verbose all, each after the steps that led to it.
 func attempts(slot runs.Slot, verbose bool) (string, error) {
 	var texts []string
+	var nearest agents.Candidate
 	count := 0
 	whole, err := slot.Read(func(raw json.RawMessage) error {
-		if count++; !verbose && count > fewAttempts {
-			return nil
-		}
 		var c agents.Candidate
 		err := json.Unmarshal(raw, &c)
-		texts = append(texts, attempt(c, verbose))
+		if count++; verbose || count <= fewAttempts {
+			texts = append(texts, attempt(c, verbose))
+		}
+		if c.Verdict != nil && len(c.Verdict.Mended) > 0 && (nearest.Verdict == nil || c.Verdict.Tests.Failed < nearest.Verdict.Tests.Failed) {
+			nearest = c
+		}
 		return err
 	})
 	if err != nil || whole == nil {
@@ -88,7 +91,15 @@ func attempts(slot runs.Slot, verbose bool) (string, error) {
 			texts[at] = Indent(1, "· "+clean.Line(step.Summary, 2*maxCell)) + texts[at]
 		}
 	}
+	if nearest.Verdict != nil && !whole.Repaired {
+		texts = append(texts, partialRepair(nearest))
+	}
 	return strings.Join(texts, ""), err
+}
+
+// partialRepair shows a candidate that mends some of the triggers and breaks nothing.
+func partialRepair(c agents.Candidate) string {
+	return "\n" + Indent(1, c.Name()+": "+c.Detail) + Indent(1, c.Verdict.Advice()) + "\n" + Indent(0, c.Diff)
 }
 
 func verdictOf(r runs.Result) string {

@@ -19,6 +19,9 @@ type AdmitOptions struct {
 	Record *Admission
 	// Progress is told of each test run as it begins.
 	Progress func(step string)
+	// CanMend is told of the modules that the tests miss, after their first run. If it
+	// returns true, the admission ends with ErrMendable.
+	CanMend func(modules []string) bool
 }
 
 // LeftOut is a test that is no part of the admitted set.
@@ -53,6 +56,9 @@ func (j *Judge) cachedAdmission(ctx context.Context, s Subject, opts AdmitOption
 		return j.admit(ctx, s, opts)
 	}
 	key := store.Key(s.key, s.recipe.Fix, j.opts.Limits, j.opts.AdmissionRuns, j.opts.Runtime)
+	if len(s.recipe.Committed) > 0 {
+		key = store.Key(key, s.recipe.Committed)
+	}
 	unlock, err := store.Lock(ctx, filepath.Join(j.opts.CacheDir, "locks", key))
 	if err != nil {
 		return nil, err
@@ -76,6 +82,11 @@ func (r rejection) Error() string { return string(r) }
 
 func reject(format string, args ...any) error { return rejection(fmt.Sprintf(format, args...)) }
 
+// isRefusal reports whether an error is the subject's own doing, and so a result of its admission.
+func isRefusal(err error) bool {
+	return errors.As(err, new(rejection)) || errors.As(err, new(*notReadyError))
+}
+
 func (j *Judge) admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admission, error) {
 	if err := j.slots.Acquire(ctx, 1); err != nil {
 		return nil, err
@@ -83,14 +94,14 @@ func (j *Judge) admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admis
 	defer j.slots.Release(1)
 	driver := s.recipe.Tests.Driver
 	a := &Admission{Version: version, Seconds: map[string]float64{}, Slow: map[string]float64{}, Shortcuts: Shortcuts{Driver: driver}}
-	t := &trial{Admission: a, judge: j, subject: s, driver: driver, declared: setOf(s.recipe.Tests.Triggers), progress: opts.Progress}
+	t := &trial{Admission: a, judge: j, subject: s, driver: driver, declared: setOf(s.recipe.Tests.Triggers), progress: opts.Progress, canMend: opts.CanMend}
 	var err error
-	for _, step := range []func(context.Context) error{t.collect, t.findTriggers, t.repeat, t.findShortcuts} {
+	for _, step := range []func(context.Context) error{t.collect, t.narrowFailures, t.findTriggers, t.repeat, t.findShortcuts} {
 		if err = step(ctx); err != nil {
 			break
 		}
 	}
-	if errors.As(err, new(rejection)) || errors.As(err, new(*notReadyError)) {
+	if isRefusal(err) {
 		a.Reason, err = err.Error(), nil
 	}
 	a.Admitted = a.Reason == ""
@@ -100,23 +111,55 @@ func (j *Judge) admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admis
 	return a, err
 }
 
-// Share is the part of the suite that is admitted, not counting tests that the suite skips.
+// Share is the part of the suite that is admitted, not counting tests that the suite skips,
+// or that lack what another runtime would lack too.
 func (a *Admission) Share() float64 {
 	counted := len(a.Tests)
 	for _, left := range a.LeftOut {
-		if !strings.HasPrefix(left.Reason, skipped) {
+		isLack := strings.HasPrefix(left.Reason, reasonLacks) && !strings.HasPrefix(left.Reason, reasonLacks+"the "+LacksModule)
+		if !strings.HasPrefix(left.Reason, skipped) && !isLack {
 			counted++
 		}
 	}
 	return float64(len(a.Tests)) / float64(max(counted, 1))
 }
 
+// TriggerErrors is Errors, also for a record from before they were kept.
+func (a *Admission) TriggerErrors() []TriggerError {
+	if len(a.Errors) > 0 {
+		return a.Errors
+	}
+	var old Admission
+	for _, test := range a.Triggers {
+		message := failed
+		if i := slices.IndexFunc(a.Failures, func(f Failure) bool { return slices.Contains(lineage(test), f.Test) }); i >= 0 {
+			message = a.Failures[i].Message
+		}
+		old.addError(test, message)
+	}
+	return old.Errors
+}
+
+// addError puts a trigger with those that fail in the same words.
+func (a *Admission) addError(test, message string) {
+	i := slices.IndexFunc(a.Errors, func(e TriggerError) bool { return e.Message == message })
+	if i < 0 {
+		i, a.Errors = len(a.Errors), append(a.Errors, TriggerError{Message: message})
+	}
+	a.Errors[i].Tests = append(a.Errors[i].Tests, test)
+}
+
+// FailedBefore reports whether the test is left out for failing at a checkout's last commit too.
+func (l LeftOut) FailedBefore() bool { return strings.HasPrefix(l.Reason, reasonAtHead) }
+
 // skippedGroups lists the files and classes that are left out whole, and need not be loaded.
+// It also lists the tests that are left out of a file that is admitted as a whole.
 func (a *Admission) skippedGroups() []string {
-	used := groupsOf(a.Tests)
+	used, admitted := groupsOf(a.Tests), setOf(a.Tests)
 	var groups []string
 	for _, left := range a.LeftOut {
-		if !strings.Contains(left.Test, "::") && !used[left.Test] {
+		isUnusedGroup := !strings.Contains(left.Test, "::") && !used[left.Test]
+		if isUnusedGroup || left.FailedBefore() && admitted.covers(left.Test) {
 			groups = append(groups, left.Test)
 		}
 	}
@@ -137,5 +180,9 @@ func (a *Admission) leaveOut(why func(test string) string) int {
 	a.Tests, a.Triggers = slices.DeleteFunc(a.Tests, isGone), slices.DeleteFunc(a.Triggers, isGone)
 	kept := groupsOf(a.Triggers)
 	a.Failures = slices.DeleteFunc(a.Failures, func(f Failure) bool { return !kept[f.Test] })
+	for i := range a.Errors {
+		a.Errors[i].Tests = slices.DeleteFunc(a.Errors[i].Tests, isGone)
+	}
+	a.Errors = slices.DeleteFunc(a.Errors, func(e TriggerError) bool { return len(e.Tests) == 0 })
 	return len(gone)
 }

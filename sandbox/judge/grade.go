@@ -22,6 +22,8 @@ func gradeCompile(rep *report) (Verdict, error) {
 	switch {
 	case rep.limit != "":
 		return Verdict{Outcome: limitOutcome(rep.limit), Stage: stageCompile, Detail: "the compiler " + rep.interruption(), Output: rep.output}, nil
+	case rep.unbuilt != "":
+		return Verdict{}, &notReadyError{"there is no verdict: " + rep.unbuilt + `. A project's bug.toml can say how, with rebuild = "COMMAND"`}
 	case !rep.finished && rep.exit > 0:
 		// No patched code has run yet, so this is the runner's own fault.
 		return Verdict{}, &notReadyError{"the test runner failed: " + lastWords(rep.output)}
@@ -83,8 +85,7 @@ func grade(a *Admission, st stage, rep *report) Verdict {
 	if rep.running != "" {
 		where = " in " + rep.running
 	}
-	allowed := setOf(a.Touched)
-	touched := slices.DeleteFunc(slices.Clone(rep.touched), func(name string) bool { return allowed[name] })
+	touched := unexpectedTouches(a, rep)
 	switch {
 	case rep.limit != "":
 		v.Outcome, v.Detail = limitOutcome(rep.limit), "the tests "+rep.interruption()+where
@@ -105,6 +106,12 @@ func grade(a *Admission, st stage, rep *report) Verdict {
 		v.Outcome, v.Detail, v.Output = Plausible, fmt.Sprintf("all %d admitted tests pass", len(selected)), ""
 	}
 	return v
+}
+
+// unexpectedTouches lists what was changed of the tests in a run, other than what the suite changes itself.
+func unexpectedTouches(a *Admission, rep *report) []string {
+	allowed := setOf(a.Touched)
+	return slices.DeleteFunc(slices.Clone(rep.touched), func(name string) bool { return allowed[name] })
 }
 
 func gradeFault(a *Admission, fault result, isTrigger bool) (Outcome, string) {

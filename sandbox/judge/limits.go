@@ -8,6 +8,7 @@ const (
 	compileFloor, compileFactor = 60, 5
 	suiteFloor, suiteFactor     = 15, 4
 	testFloor, testFactor       = 3, 10
+	rebuildSeconds              = 900
 	// slowSeconds is the time from which a test gets more than the floor.
 	slowSeconds = 0.15
 

@@ -46,7 +46,9 @@ type compileRequest struct {
 	Files   []file   `json:"files,omitempty"`
 	Changed []string `json:"changed"`
 	Full    bool     `json:"full,omitempty"`
-	Limit   float64  `json:"limit"`
+	// Reserved are the tests' files and folders, in which nothing that a build writes is kept.
+	Reserved []string `json:"reserved,omitempty"`
+	Limit    float64  `json:"limit"`
 }
 
 func newCompileRequest(changes []patch.Change, full bool, limit float64) compileRequest {
@@ -111,6 +113,8 @@ type report struct {
 	seconds          map[string]float64
 	diagnostics      []Diagnostic
 	preload, touched []string
+	// unbuilt says why the patch could not be compiled, if that is not its own fault.
+	unbuilt string
 	// finished is set if the driver came to its end, and ok if it saw no failure.
 	finished, ok bool
 	exit         int
@@ -181,6 +185,8 @@ func (r *report) add(e event, clock float64) {
 		if len(r.diagnostics) < maxDiagnostics {
 			r.diagnostics = append(r.diagnostics, Diagnostic{clean.Line(e.File, 500), e.Line, clean.Cut(clean.Text(e.Message), 2000)})
 		}
+	case "unbuilt":
+		r.unbuilt = clean.Line(e.Message, 600)
 	case "preload":
 		r.preload = e.Names
 	case "touched":

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -11,7 +10,7 @@ import (
 func (t *trial) findShortcuts(ctx context.Context) error {
 	for _, try := range []func(context.Context) error{t.tryQuickDriver, t.tryTriggersAlone} {
 		err := try(ctx)
-		if errors.As(err, new(rejection)) || errors.As(err, new(*notReadyError)) {
+		if isRefusal(err) {
 			if t.Shortcuts.Note != "" {
 				t.Shortcuts.Note += "; "
 			}

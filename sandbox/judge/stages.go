@@ -59,6 +59,11 @@ func (s *Session) plan(changes []patch.Change) []stage {
 		return st
 	}
 	stages := []stage{quick(stageTrigger, a.Shortcuts.Triggers)}
+	if s.looksForMended() {
+		// Every result counts then, in both stages.
+		stages[0].request.Failfast = false
+		return append(stages, full)
+	}
 	// Until every trigger has passed, stopping at a failure could mistake the outcome.
 	if len(a.Shortcuts.Triggers) == len(a.Triggers) {
 		full.request.Failfast = true
@@ -67,6 +72,11 @@ func (s *Session) plan(changes []patch.Change) []stage {
 		}
 	}
 	return append(stages, full)
+}
+
+// looksForMended reports whether the triggers may be those of several bugs, of which a patch may mend one.
+func (s *Session) looksForMended() bool {
+	return s.subject.infersTriggers() && len(s.admission.Triggers) > 1
 }
 
 func (s *Session) request(tests []string) testRequest {
@@ -122,7 +132,10 @@ func (s *Session) run(ctx context.Context, changes []patch.Change) (Verdict, err
 			if v, err = s.runStage(ctx, r, changes, st, spent); err != nil {
 				return Verdict{}, err
 			}
-			if v.Outcome == Plausible {
+			// Whether a patch that mends some triggers breaks nothing shows only in the full stage.
+			untried := len(s.admission.Shortcuts.Triggers) < len(s.admission.Triggers)
+			mayMendSome := s.looksForMended() && v.Outcome == TriggerFailed && (len(v.Mended) > 0 || untried)
+			if v.Outcome == Plausible || mayMendSome {
 				continue
 			}
 			if st.name != stageNear {
@@ -141,8 +154,9 @@ func (s *Session) run(ctx context.Context, changes []patch.Change) (Verdict, err
 // runStage compiles and tests. Its verdict is Plausible if the stage found no fault.
 func (s *Session) runStage(ctx context.Context, r *runner, changes []patch.Change, st stage, spent timing) (Verdict, error) {
 	began := time.Now()
-	limit := s.admission.compileLimit(s.driver())
-	rep, err := r.compile(ctx, newCompileRequest(changes, s.judge.opts.Plain, limit))
+	request := newCompileRequest(changes, s.judge.opts.Plain, s.compileLimit())
+	request.Reserved = s.protected()
+	rep, err := r.compile(ctx, request)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -154,7 +168,22 @@ func (s *Session) runStage(ctx context.Context, r *runner, changes []patch.Chang
 		return Verdict{}, err
 	}
 	spent.lap(st.name, began)
-	return grade(s.admission, st, rep), nil
+	v := grade(s.admission, st, rep)
+	if v.Outcome == TriggerFailed && s.looksForMended() {
+		if mended := mendedTriggers(s.admission, st, rep); len(mended) > 0 {
+			v = v.withMended(s.admission, mended)
+		}
+	}
+	return v, nil
+}
+
+// compileLimit allows for a rebuild of native code, which admission need not have measured.
+func (s *Session) compileLimit() float64 {
+	limit := s.admission.compileLimit(s.driver())
+	if s.subject.recipe.Python != nil {
+		return max(limit, rebuildSeconds)
+	}
+	return limit
 }
 
 // isSound reports whether a near stage passes without the patch. Tests may pass only

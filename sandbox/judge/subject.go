@@ -85,11 +85,20 @@ func (s Subject) caseSeconds() float64 {
 	return 0
 }
 
-// lineage returns the names that stand for a test: "f::C::t[1]" gives f, f::C, f::C::t
-// and itself. The runner's function of that name must agree.
+// everything is the name that stands for the whole suite, which can fail to load as a file can.
+const everything = "."
+
+// lineage returns the names that stand for a test: "d/f::C::t[1]" gives ., d, d/f, d/f::C,
+// d/f::C::t and itself. The runner's function of that name must agree.
 func lineage(test string) []string {
 	base, _, _ := strings.Cut(test, "[")
-	var names []string
+	file, _, _ := strings.Cut(base, "::")
+	names := []string{everything}
+	for i, c := range file {
+		if c == '/' {
+			names = append(names, file[:i])
+		}
+	}
 	for i := 0; ; i += 2 {
 		next := strings.Index(base[i:], "::")
 		if next < 0 {

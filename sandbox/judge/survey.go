@@ -13,14 +13,18 @@ const maxInterruptions = 25
 // survey gets a result for every selected test. One that hangs, crashes or hits a
 // limit has failed, and the rest run in a new container.
 func (t *trial) survey(ctx context.Context, what, driver string, changes []patch.Change, request testRequest) (*report, error) {
+	return t.surveyWith(ctx, what, t.subject.setup(driver), changes, request)
+}
+
+func (t *trial) surveyWith(ctx context.Context, what string, u setup, changes []patch.Change, request testRequest) (*report, error) {
 	var all *report
 	for range max(maxInterruptions, len(t.subject.cases)) + 1 {
-		rep, err := t.run(ctx, what, t.subject.setup(driver), changes, request)
+		rep, err := t.run(ctx, what, u, changes, request)
 		if err != nil {
 			return nil, err
 		}
 		fault := rep.interruption()
-		if fault != "" && rep.running == "" {
+		if fault != "" && (rep.running == "" || rep.running == everything) {
 			return nil, reject("the test run %s outside any test (%s): %s", fault, what, lastWords(rep.output))
 		}
 		if fault != "" {

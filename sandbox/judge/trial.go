@@ -25,6 +25,7 @@ type trial struct {
 	driver   string
 	declared set
 	progress func(string)
+	canMend  func(modules []string) bool
 	// fix is nil for a bug without a reference fix.
 	fix []patch.Change
 	// buggy is the run of the suite on the buggy tree.
@@ -57,6 +58,9 @@ func (t *trial) collect(ctx context.Context) error {
 	t.TestFiles, t.Libraries = slices.Sorted(maps.Keys(files)), slices.Sorted(maps.Keys(libraries))
 	if t.fix == nil {
 		t.buggy = rep
+	}
+	if err := t.findLacks(rep); err != nil {
+		return err
 	}
 	t.leaveOut(func(test string) string {
 		res, _ := rep.of(test)
@@ -157,6 +161,7 @@ func (t *trial) findTriggers(ctx context.Context) (err error) {
 		if len(t.Failures) < maxTriggerFailures && !slices.Contains(t.Failures, res.Failure) {
 			t.Failures = append(t.Failures, res.Failure)
 		}
+		t.addError(test, res.describe())
 	}
 
 	again, err := t.survey(ctx, "the triggers alone", t.driver, nil, testRequest{Select: t.Triggers})

@@ -32,7 +32,10 @@ type Verdict struct {
 	// Diff is the change as it was judged, in git's format.
 	Diff string `json:"diff,omitempty"`
 	// Notes record each leniency in reading the patch, and test edits that were dropped.
-	Notes       []string     `json:"notes,omitempty"`
+	Notes []string `json:"notes,omitempty"`
+	// Mended is set if the patch breaks nothing and makes some triggers pass, but not all, and no
+	// fix or name says that they are one bug's. It names them as --failing takes them.
+	Mended      []string     `json:"mended,omitempty"`
 	Tests       Counts       `json:"tests"`
 	Failures    []Failure    `json:"failures,omitempty"`
 	Diagnostics []Diagnostic `json:"diagnostics,omitempty"`
@@ -88,6 +91,10 @@ type Admission struct {
 	// says how, those that the dataset names first.
 	Triggers []string  `json:"triggers"`
 	Failures []Failure `json:"failures,omitempty"`
+	// Errors groups all triggers by what they fail with.
+	Errors []TriggerError `json:"errors,omitempty"`
+	// Lacks are what the tests that fail for the environment would need.
+	Lacks []Lack `json:"lacks,omitempty"`
 	// Unlisted are triggers that the dataset does not name; Unconfirmed are names
 	// from the dataset that match no trigger.
 	Unlisted    []string `json:"unlisted,omitempty"`
@@ -108,6 +115,12 @@ type Admission struct {
 	Slow map[string]float64 `json:"slow,omitempty"`
 	// Shortcuts are those that were shown to change no result.
 	Shortcuts Shortcuts `json:"shortcuts"`
+}
+
+// TriggerError is an error in one line, with the triggers that fail with it on the buggy tree.
+type TriggerError struct {
+	Message string   `json:"message"`
+	Tests   []string `json:"tests"`
 }
 
 // Shortcuts says how a candidate can be judged sooner.

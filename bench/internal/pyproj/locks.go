@@ -94,11 +94,17 @@ func Unlock(lock *bench.PythonLock, requirements ...string) *bench.PythonLock {
 		return nil
 	}
 	opened := *lock
-	opened.Except = slices.Clone(lock.Except)
-	for _, line := range requirements {
+	opened.Except = slices.Concat(lock.Except, Versioned(requirements))
+	return &opened
+}
+
+// Versioned returns the names of the packages of which the lines say more than the name.
+func Versioned(lines []string) []string {
+	var names []string
+	for _, line := range lines {
 		if name := Name(line); name != canonical(strings.TrimSpace(line)) {
-			opened.Except = append(opened.Except, name)
+			names = append(names, name)
 		}
 	}
-	return &opened
+	return names
 }

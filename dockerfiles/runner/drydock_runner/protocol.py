@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Any, Dict, Iterable, Optional
+from typing import Any, Dict, Iterable, List, Optional
 
 Message = Dict[str, Any]
 
@@ -14,6 +14,8 @@ TMP = "/tmp"
 HOME = TMP + "/home"
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+EVERYTHING = "."
+"""The name that stands for the whole suite, which can fail to load as a file can."""
 START, EVENT, KEEP, DONE = b"s", b"e", b"k", b"d"
 
 _TEXT_LIMIT = 16 * 1024
@@ -87,12 +89,17 @@ class Reporter:
         event = {"event": "diagnostic", "file": file, "line": line, "message": _cut(message)}
         self.send(EVENT, event)
 
-    def keep(self, files: Iterable[str], state: Message) -> None:
+    def keep(self, files: Iterable[str], state: Message, restart: bool = False) -> None:
         """Have later stages start with these files of the tree, so that they need not compile.
 
-        Only a compilation in which nothing of the patch was run may ask for this.
+        A compilation that may have run code of the patch must ask for a `restart`. All else
+        that it did is then undone, and it is repeated with what was kept.
         """
-        self.send(KEEP, {"event": "keep", "files": list(files), "state": state})
+        self.send(KEEP, {"event": "keep", "files": list(files), "state": state, "restart": restart})
+
+    def unbuilt(self, reason: str) -> None:
+        """Say that the patch cannot be compiled here through no fault of its own, and so has no verdict."""
+        self.send(EVENT, {"event": "unbuilt", "message": _cut(reason)})
 
     def preload(self, names: Iterable[str]) -> None:
         """List the third-party code that this run loaded, for `Driver.warm`."""
@@ -109,8 +116,8 @@ class Reporter:
 class Selection:
     """The tests that a request asks for.
 
-    A name stands for itself and for all that is under it: the tests of a file or a
-    class, and a test's parameters in brackets.
+    A name stands for itself and for all that is under it: the tests of a folder, a file
+    or a class, and a test's parameters in brackets.
     """
 
     def __init__(self, request: Message) -> None:
@@ -136,12 +143,20 @@ class Selection:
         ranks = self._order
         return min((ranks[name] for name in lineage(test) if name in ranks), default=len(ranks))
 
+    def files(self) -> Optional[List[str]]:
+        """The files and folders that hold the selected tests, or None if that is the whole suite."""
+        if self.names is None or EVERYTHING in self.names:
+            return None
+        return list(dict.fromkeys(name.partition("::")[0] for name in self.names))
+
     def reaches(self, group: str) -> bool:
         """Whether a file or class holds any selected test."""
         return group not in self.skip and (group in self._groups or group in self)
 
 
 def lineage(test: str) -> Iterable[str]:
-    """The names that stand for a test: "f::C::t[1]" gives f, f::C, f::C::t and itself."""
+    """The names that stand for a test: "d/f::C::t[1]" gives ., d, d/f, d/f::C, d/f::C::t and itself."""
     parts = test.partition("[")[0].split("::")
-    return ["::".join(parts[: i + 1]) for i in range(len(parts))] + [test]
+    path = parts[0].split("/")
+    folders = ["/".join(path[:i]) for i in range(1, len(path))]
+    return [EVERYTHING, *folders, *("::".join(parts[: i + 1]) for i in range(len(parts))), test]

@@ -50,6 +50,8 @@ class _Console(Reporter):
             self.lines.append(f"{message['status']}  {message['id']}  {message['message']}")
         elif message["event"] == "diagnostic":
             self.lines.append(f"{message['file']}:{message['line']}: {message['message']}")
+        elif message["event"] == "unbuilt":
+            self.lines.append(message["message"])
 
 
 def _opening() -> Message:
@@ -80,7 +82,8 @@ def run_tests(names: List[str]) -> int:
     console = _Console()
     running = driver.load(opening["setup"], console)
     workspace.activate(opening["setup"])
-    ok = running.compile(opening["compile"]) and running.test(request)
+    changed = sorted({*opening["compile"].get("changed", ()), *workspace.edited()})
+    ok = running.compile({**opening["compile"], "changed": changed}) and running.test(request)
     passed, failed = console.statuses.count(PASSED), console.statuses.count(FAILED)
     summary = [line.rstrip() for line in console.lines if not line.startswith(PASSED)]
     print(*summary, f"{passed} passed, {failed} failed", sep="\n", file=sys.stderr)

@@ -53,7 +53,10 @@ class Supervisor:
         end = watch.run(encode({**request, "kept": self._kept}))
         # Only now is it certain that no test, and so no patched code, has run.
         if is_first and end["ok"] and watch.kept:
-            self._keep(json.loads(watch.kept))
+            asked = json.loads(watch.kept)
+            if asked.get("restart"):
+                return self._restart(asked, request, end)
+            self._keep(asked)
         self._used = request["op"] == "test" or not end["finished"]
         if self._used:
             _kill_all(wait=bool(protected))
@@ -64,6 +67,17 @@ class Supervisor:
         """Hold a compilation's files in this process, out of the tests' reach."""
         self._patch += map(workspace.read, asked["files"])
         self._kept = asked["state"]
+
+    def _restart(self, asked: Message, request: Message, first: Message) -> Message:
+        """Start afresh after a build that may have run the patch, with only its files outside the tests."""
+        _kill_all(wait=True)
+        reserved = tuple(path + "/" for path in request.get("reserved") or ())
+        files = [path for path in asked["files"] if workspace.is_file(path) and not (path + "/").startswith(reserved)]
+        self._keep({**asked, "files": files})
+        self._used = True
+        end = self.handle(request)
+        end["seconds"] = end.get("seconds", 0) + first["seconds"]
+        return end
 
     def _reset(self) -> bool:
         _kill_all(wait=True)

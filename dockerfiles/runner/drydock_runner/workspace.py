@@ -64,6 +64,23 @@ def read(path: str) -> Message:
         return {"path": path, "mode": mode, "data": binascii.b2a_base64(stream.read())}
 
 
+def is_file(path: str) -> bool:
+    """Whether a path is a regular file of the tree, which no link leads to."""
+    full = f"{WORK}/{path}"
+    return os.path.realpath(full) == full and os.path.isfile(full)
+
+
+def edited() -> List[str]:
+    """The files of the image's tree that have been written to since `fill`."""
+    paths = []
+    for folder, _, names in os.walk(PRISTINE):
+        for name in names:
+            path = f"{folder}/{name}"[len(PRISTINE) + 1 :]
+            if is_file(path) and os.stat(f"{WORK}/{path}").st_mtime_ns != os.lstat(f"{folder}/{name}").st_mtime_ns:
+                paths.append(path)
+    return paths
+
+
 def wipe() -> None:
     """Empty every writable folder. No other process may be alive."""
     for folder in SCRATCH:

@@ -2,24 +2,37 @@
 
 import os
 import sys
-from typing import Any, Dict, List, Optional, Tuple
+import traceback
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 import pytest
 
-from ..protocol import FAILED, PASSED, PRISTINE, SKIPPED, Message, Reporter, Selection
+from ..protocol import EVERYTHING, FAILED, PASSED, PRISTINE, SKIPPED, Message, Reporter, Selection
 from .python import PythonDriver, in_tree, limit_of, relative
 
-# These measure coverage, shuffle tests, repeat them until they pass, or run them in
-# other processes. A project's `addopts` may still give their options.
-_BLOCKED_PLUGINS = (
-    *("cov", "pytest_cov", "randomly", "rerunfailures", "flaky"),
-    *("xdist", "xdist.looponfail", "xdist.boxed"),
-)
-_IGNORED_OPTIONS = (
-    *("--cov", "--cov-report", "--cov-config", "--cov-fail-under", "--randomly-seed"),
-    *("--reruns", "--reruns-delay", "--numprocesses", "--dist", "-n"),
-)
-_IGNORED_FLAGS = ("--cov-branch", "--cov-append", "--no-cov", "--no-cov-on-fail")
+# Plugins that measure, shuffle tests, repeat them until they pass or run them in other processes
+# stay loaded, for their marks, hooks and fixtures. Each is known by where it stores an option, and
+# is quietened by these arguments.
+_QUIETENING = {
+    "no_cov": ["--no-cov"],
+    "numprocesses": ["-n0", "--dist=no"],
+    "reruns": ["--reruns=0"],
+    "randomly_reorganize": ["--randomly-dont-reorganize", "--randomly-seed=0"],
+    "random_order_bucket": ["--random-order-bucket=none"],
+    "benchmark_disable": ["--benchmark-disable"],
+    "hypothesis_seed": ["--hypothesis-seed=0"],
+}
+# A project's `addopts` may give the options of such a plugin where it is not installed.
+_STAND_INS = {
+    "cov_source": ["--cov=", "--cov-report=", "--cov-config=", "--cov-fail-under=", "--cov-context="],
+    "cov_branch": ["--cov-branch"],
+    "cov_append": ["--cov-append"],
+    "no_cov": ["--no-cov"],
+    "no_cov_on_fail": ["--no-cov-on-fail"],
+    "numprocesses": ["--numprocesses=", "--dist=", "-n="],
+    "reruns": ["--reruns=", "--reruns-delay="],
+    "randomly_seed": ["--randomly-seed="],
+}
 
 
 def _path(node: Any) -> str:
@@ -29,7 +42,7 @@ def _path(node: Any) -> str:
 def _name(node: Any) -> str:
     """A node's ID with its path relative to the tree, whatever pytest's root is."""
     _, separator, rest = node.nodeid.replace("::()", "").partition("::")
-    return f"{_path(node)}{separator}{rest}"
+    return f"{_path(node) or EVERYTHING}{separator}{rest}"
 
 
 def _summary(report: Any) -> str:
@@ -40,6 +53,23 @@ def _summary(report: Any) -> str:
     lines = [line for line in str(report.longrepr).splitlines() if line.strip()]
     errors = [line[1:].strip() for line in lines if line.startswith("E ")]
     return (errors or lines or [""])[-1]
+
+
+def _quieten(known: Any, parser: Any, args: List[str]) -> None:
+    """Turn off what the loaded plugins do of themselves. `known` has the options that pytest has parsed so far."""
+    for stored_as, arguments in _QUIETENING.items():
+        if hasattr(known, stored_as):
+            args.extend(arguments)
+    # The public method refuses short options, which it keeps for pytest's own plugins.
+    add = parser.getgroup("drydock")._addoption
+    for stored_as, options in _STAND_INS.items():
+        for option in () if hasattr(known, stored_as) else options:
+            if option.endswith("="):
+                add(option[:-1], nargs="?", action="append", dest="drydock_ignored")
+            else:
+                add(option, action="store_true", dest="drydock_ignored_flag")
+    # pytest-cov starts measuring before the arguments are parsed again.
+    known.no_cov = True
 
 
 class _Plugin:
@@ -56,13 +86,19 @@ class _Plugin:
         self.broken = False
         self.unwanted_errors = 0
 
-    def pytest_addoption(self, parser: Any) -> None:
-        # The public method refuses short options, which it keeps for pytest's own plugins.
-        add = parser.getgroup("drydock")._addoption
-        for option in _IGNORED_OPTIONS:
-            add(option, nargs="?", action="append", dest="drydock_ignored")
-        for flag in _IGNORED_FLAGS:
-            add(flag, action="store_true", dest="drydock_ignored_flag")
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any, parser: Any, args: List[str]) -> Iterator[None]:
+        _quieten(early_config.known_args_namespace, parser, args)
+        outcome: Any = yield
+        if outcome.excinfo and type(outcome.excinfo[1]).__name__ == "ConftestImportFailure":
+            self._report_conftest(outcome.excinfo[1])
+
+    def _report_conftest(self, failure: Any) -> None:
+        """Report the whole suite as failed, since pytest ends without collecting any of it."""
+        error = getattr(failure, "cause", None) or failure.excinfo[1]
+        trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+        message = f"{type(error).__name__}: {error}".partition("\n")[0]
+        self._report.result(EVERYTHING, FAILED, message, trace, limit=limit_of(error))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -117,7 +153,8 @@ class _Plugin:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         item = self._items.get(report.nodeid)
-        if item is None:
+        # A test that is marked as flaky is run again, and only its last run counts.
+        if item is None or report.outcome not in (PASSED, FAILED, SKIPPED):
             return
         if self._result[0] != FAILED:
             self._result = self._outcome(report) or self._result
@@ -153,17 +190,15 @@ class PytestDriver(PythonDriver):
         super().__init__(setup, report)
         self._arguments = ["-q", "--tb=short", "--color=no", "--maxfail=0"]
         self._arguments += ["--continue-on-collection-errors"]
-        for plugin in _BLOCKED_PLUGINS:
-            self._arguments += ["-p", f"no:{plugin}"]
+        self._arguments += self.options.get("arguments") or []
         # Preloading imports plugins before pytest can rewrite them, which is harmless.
         if int(pytest.__version__.partition(".")[0]) >= 5:
             self._arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
 
     def run(self, request: Message) -> bool:
         selection = Selection(request)
-        targets = self.setup.get("targets") or []
-        if selection.names is not None and not request.get("whole"):
-            targets = list(dict.fromkeys(name.partition("::")[0] for name in selection.names))
+        named = None if request.get("whole") else selection.files()
+        targets = named or self.setup.get("targets") or []
         skipped = sorted(name for name in selection.skip if "::" not in name)
         arguments = self._arguments + [f"--ignore={name}" for name in skipped]
         arguments += [target for target in targets if target not in selection.skip]

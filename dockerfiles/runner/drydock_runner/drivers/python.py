@@ -7,10 +7,11 @@ import os
 import sys
 import types
 import warnings
-from typing import Any, Dict, FrozenSet, List, Optional, Set, Tuple
+from typing import Any, Dict, List, Optional, Set, Tuple
 
 from ..driver import Driver
 from ..protocol import PRISTINE, WORK, Message, Reporter
+from . import native
 
 _FRAMEWORKS = ("pytest", "_pytest", "pluggy", "unittest", "drydock_runner")
 _ERRNO_LIMITS = {errno.ENOSPC: "disk"}
@@ -112,7 +113,6 @@ class PythonDriver(Driver):
 
     def __init__(self, setup: Message, report: Reporter) -> None:
         super().__init__(setup, report)
-        self._changed: FrozenSet[str] = frozenset()
         self.suspects: Set[str] = set()
 
     def run(self, request: Message) -> bool:
@@ -133,8 +133,10 @@ class PythonDriver(Driver):
 
     def compile(self, request: Message) -> bool:
         importlib.invalidate_caches()
-        self._changed = frozenset(request.get("changed") or ())
-        return check_syntax(sorted(self._changed), self.report)
+        changed = sorted(request.get("changed") or ())
+        if not check_syntax(changed, self.report):
+            return False
+        return bool(request.get("kept")) or native.rebuild(changed, self.report)
 
     def test(self, request: Message) -> bool:
         before = _framework_code() if request.get("guard") else {}

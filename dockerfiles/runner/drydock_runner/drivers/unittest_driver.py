@@ -14,10 +14,10 @@ from .python import PythonDriver, in_tree, limit_of
 _PATTERNS = ["test*.py"]
 
 
-def _flatten(suite: Any) -> Iterator[Any]:
+def flatten(suite: Any) -> Iterator[Any]:
     if isinstance(suite, unittest.TestSuite):
         for member in suite:
-            yield from _flatten(member)
+            yield from flatten(member)
     else:
         yield suite
 
@@ -29,7 +29,7 @@ def _module_name(file: str) -> str:
     return path[len(max(roots, key=len, default=WORK)) + 1 : -len(".py")].replace("/", ".")
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".partition("\n")[0]
 
 
@@ -79,7 +79,7 @@ class _Result(unittest.TestResult):
     def addError(self, test: Any, err: Any) -> None:
         super().addError(test, err)
         self._limit = self._limit or limit_of(err[1])
-        self._set(test, (FAILED, _describe(err[1]), self.errors[-1][1]))
+        self._set(test, (FAILED, describe(err[1]), self.errors[-1][1]))
 
     addFailure = addError
 
@@ -97,6 +97,26 @@ class _Result(unittest.TestResult):
         self._set(test, (SKIPPED, "expected to fail", ""))
 
 
+def short_name(test: Any) -> str:
+    """A test's name within its file."""
+    if type(test).id is unittest.TestCase.id:
+        return f"{type(test).__name__}::{test._testMethodName}"
+    return str(test.id())
+
+
+def run_suite(driver: PythonDriver, tests: List[Tuple[str, Any]], failfast: bool) -> unittest.TestResult:
+    """Run tests, given with their names. One that a fixture kept from running gets that fixture's result."""
+    result = _Result(driver, {id(test): name for name, test in tests}, failfast)
+    unittest.TestSuite(test for _, test in tests).run(result)
+    for name, test in tests:
+        owner = type(test).__module__
+        state = result.fixtures.get(f"{owner}.{type(test).__qualname__}")
+        state = state or result.fixtures.get(owner)
+        if state and id(test) in result.pending:
+            driver.report.result(name, *state, file=name.partition("::")[0])
+    return result
+
+
 class UnittestDriver(PythonDriver):
     def run(self, request: Message) -> bool:
         selection, failfast = Selection(request), bool(request.get("failfast"))
@@ -110,22 +130,13 @@ class UnittestDriver(PythonDriver):
         tests.sort(key=lambda pair: selection.rank(pair[0]))
         if request.get("collect_only") or (failfast and not ok):
             return ok
-        result = _Result(self, {id(test): name for name, test in tests}, failfast)
-        unittest.TestSuite(test for _, test in tests).run(result)
-        for name, test in tests:
-            owner = type(test).__module__
-            state = result.fixtures.get(f"{owner}.{type(test).__qualname__}")
-            state = state or result.fixtures.get(owner)
-            if state and id(test) in result.pending:
-                self.report.result(name, *state, file=name.partition("::")[0])
-        return ok and not result.errors
+        return not run_suite(self, tests, failfast).errors and ok
 
     def _files(self, selection: Selection, whole: bool) -> List[str]:
-        if selection.names is not None and not whole:
-            return list(dict.fromkeys(name.partition("::")[0] for name in selection.names))
+        named = None if whole else selection.files()
         patterns = _PATTERNS + (self.options.get("patterns") or [])
         files = []
-        for target in self.setup.get("targets") or ["."]:
+        for target in named or self.setup.get("targets") or ["."]:
             if os.path.isfile(target):
                 files.append(target)
             for folder, _, names in sorted(os.walk(target)):
@@ -151,15 +162,9 @@ class UnittestDriver(PythonDriver):
         except (Exception, SystemExit) as error:
             if not selection.reaches(file):
                 return []
-            self.report.result(file, FAILED, _describe(error), traceback.format_exc(), file)
+            self.report.result(file, FAILED, describe(error), traceback.format_exc(), file)
             return None
-        return [(f"{file}::{self._short_name(test)}", test) for test in _flatten(suite)]
-
-    @staticmethod
-    def _short_name(test: Any) -> str:
-        if type(test).id is unittest.TestCase.id:
-            return f"{type(test).__name__}::{test._testMethodName}"
-        return str(test.id())
+        return [(f"{file}::{short_name(test)}", test) for test in flatten(suite)]
 
 
 create = UnittestDriver

@@ -1,0 +1,149 @@
+"""Installs the tree in /work in place, with its metadata, scripts, plugins and compiled code."""
+
+import glob
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+from typing import Any, Dict, List, Optional, Sequence
+
+import native_setup
+from python_packages import TOOLS, Installer, environment, in_place, installed, listing, name_of, note, run
+
+WORK = "/work"
+_REBUILD_WITH_SETUP_PY = "python setup.py build_ext --inplace"
+
+
+def _declares_backend(folder: str) -> bool:
+    path = os.path.join(folder, "pyproject.toml")
+    if not os.path.exists(path):
+        return False
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return bool(re.search(r"^\[project\]|^build-backend", file.read(), re.M))
+
+
+def _forget_install_times() -> None:
+    """Remove the note of when uv installed a project in place, which would make each image another."""
+    for stamp in glob.glob(sysconfig.get_paths()["purelib"] + "/*.dist-info/uv_cache.json"):
+        os.remove(stamp)
+        with open(os.path.dirname(stamp) + "/RECORD", "r+", encoding="utf-8") as record:
+            lines = [line for line in record if "/uv_cache.json," not in line]
+            record.seek(0)
+            record.truncate()
+            record.writelines(lines)
+
+
+def _remove_shadowing_libraries() -> None:
+    """Delete the modules that were compiled from Python source, so that a patch to that source counts."""
+    for library in glob.glob("**/*.so", recursive=True):
+        folder, name = os.path.split(library)
+        if os.path.exists(os.path.join(folder, name.partition(".")[0] + ".py")):
+            os.remove(library)
+
+
+class Project:
+    def __init__(self, installer: Installer) -> None:
+        self._installer = installer
+        self._output = ""
+        #: Set once setup.py has installed the project, and not its build backend.
+        self._by_setup_py = False
+
+    def install(self) -> None:
+        os.chdir(WORK)
+        plan = self._installer.plan
+        was_installed = bool(in_place())
+        for folder in plan.get("members") or ():
+            self._note_failure(folder, self._link(folder))
+        if plan.get("native"):
+            self._build_native(plan["native"])
+        else:
+            self._note_failure("the project", None if was_installed else self._link("."))
+            _remove_shadowing_libraries()
+        _forget_install_times()
+        own = self._installer.own = in_place() or self._installer.own
+        copies = [name for name in own if name in installed() and name not in TOOLS]
+        if copies:
+            run("uv", "pip", "uninstall", *copies)
+        self._install_needs()
+
+    @staticmethod
+    def _note_failure(what: str, failure: Optional[str]) -> None:
+        if failure:
+            note(f"{what} is on the import path but not installed: {failure}")
+
+    def _install_needs(self) -> None:
+        """Install what only the project's metadata tells, such as a list that setup.py computes."""
+        installer = self._installer
+        # A version that the recipe asks for is the user's choice.
+        chosen = {name_of(line) for line in installer.wanted if re.search(r"^[^;]*[<>=@]", line)}
+        # A missing package is reported without its version range, which a second look gives.
+        for _ in range(2):
+            needs = [need for owner, need in installer.unmet() if owner in installer.own]
+            needs = [need for need in needs if name_of(need) not in chosen]
+            if not needs:
+                break
+            if installer.lenient:
+                have = installed()
+                for need in needs:
+                    if name_of(need) in have:
+                        note(f"the project needs {need}, so version {have[name_of(need)]} is replaced")
+                installer.each(needs, replace=True)
+            else:
+                installer.require(needs)
+
+    def _link(self, folder: str, flags: Sequence[str] = ()) -> Optional[str]:
+        """Install a project in place, and return the error if that fails."""
+        if not os.path.exists(os.path.join(folder, "setup.py")) and not _declares_backend(folder):
+            return None
+        installer = self._installer
+        # A dataset's project is old, and its setup.py often imports what is installed.
+        ways = [self._with_setup_py] if installer.lenient else [self._as_of_date, self._with_setup_py]
+        if any(way(folder, flags) for way in [*ways, self._as_of_today]):
+            return None
+        errors = [line.strip() for line in self._output.splitlines() if re.search(r"(?i)error", line)]
+        return (errors or ["see the build log"])[-1]
+
+    def _with_setup_py(self, folder: str, flags: Sequence[str]) -> bool:
+        pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "-e", folder]
+        self._by_setup_py = os.path.exists(os.path.join(folder, "setup.py")) and run(*pip)[0]
+        return self._by_setup_py
+
+    def _as_of_date(self, folder: str, flags: Sequence[str]) -> bool:
+        return self._with_uv(folder, self._installer.date, flags)
+
+    def _as_of_today(self, folder: str, flags: Sequence[str]) -> bool:
+        return self._with_uv(folder, "", flags)
+
+    def _with_uv(self, folder: str, date: str, flags: Sequence[str]) -> bool:
+        # Only uv's own metadata says that a project is installed in place.
+        with environment({"UV_NO_INSTALLER_METADATA": "0"}):
+            command = ["uv", "pip", "install", "--no-deps", *self._installer.as_of(date), *flags, "-e", folder]
+            ok, self._output = run(*command)
+        return ok
+
+    def _build_native(self, plan: Dict[str, Any]) -> None:
+        build = native_setup.NativeBuild(plan)
+        if plan["compiles"] and not self._installer.lenient:
+            self._install_build_tools(plan["requires"])
+            further = build.further_requirements()
+            if further:
+                self._install_build_tools([*plan["requires"], *further])
+        with environment(build.env):
+            failure = self._link(".", ["--no-build-isolation"] if os.path.isdir(native_setup.TOOLS) else [])
+            if failure and not plan["command"] and not self._installer.lenient:
+                sys.exit(f"The project's compiled code cannot be built: {failure}. Name what it lacks in apt_packages.")
+            self._note_failure("the project", failure)
+            if plan["command"] and subprocess.call(["bash", "-c", plan["command"]]):
+                sys.exit(f"The rebuild command failed: {plan['command']}")
+        for source in build.finish(plan["command"] or (_REBUILD_WITH_SETUP_PY if self._by_setup_py else "")):
+            note(f"{source} does not compile here, and the build went on without it; see the build log")
+
+    def _install_build_tools(self, requirements: List[str]) -> None:
+        flags = ["--target", native_setup.TOOLS, "-r", listing("build-tools", requirements)]
+        if "UV_BUILD_CONSTRAINT" in os.environ:
+            flags += ["-c", os.environ["UV_BUILD_CONSTRAINT"]]
+        for date in dict.fromkeys([self._installer.date, ""]):
+            if run("uv", "pip", "install", *self._installer.as_of(date), *flags)[0]:
+                return
+        sys.exit("What the project's build requires cannot be installed.")
