@@ -146,7 +146,7 @@ class BuildDriver(Driver):
         ok, failures = True, False
         for path in find_reports(*tool.reports):
             try:
-                results = read_report(path)
+                results = read_report(path, tool.classes)
             except BadReportError as error:
                 print(f"The report {relative(path)} is unusable: {error}")
                 ok = False

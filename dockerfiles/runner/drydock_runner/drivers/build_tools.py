@@ -4,11 +4,12 @@ import json
 import os
 import re
 import shlex
-from typing import Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 from xml.sax.saxutils import quoteattr
 
 from ..protocol import TMP, WORK
-from .java_project import Project, test_id
+from .java_names import TestClasses, top_level
+from .java_project import Project, image_copy, test_id
 
 REPORTS = TMP + "/drydock-reports"
 
@@ -28,6 +29,8 @@ class Tool:
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        #: The classes that the tool may call by their display names.
+        self.classes = TestClasses([])
         self.running = ""
         #: Whether the tool said that a test JVM died, that tests failed, and that it came to its end.
         self.crashed = self.failures = self.ended = False
@@ -41,28 +44,65 @@ class Tool:
         self.crashed = self.crashed or bool(self._crash.search(line))
         self.failures = self.failures or bool(self._failures.search(line))
         self.ended = self.ended or bool(self._end.search(line))
-        started = self._start.match(line)
-        if not started or self.crashed or started.group(2).startswith("junit.framework."):
+        started = self._announced(line)
+        if not started or self.crashed or started.startswith("junit.framework."):
             return False
-        method, owner = started.groups()
-        self.running = test_id(owner, method) if method else owner
+        self.running = started
         return True
+
+    def _announced(self, line: str) -> str:
+        """The test or class that a line says is starting, if any."""
+        started = self._start.match(line)
+        if not started:
+            return ""
+        method, owner = started.groups()
+        return test_id(owner, method) if method else owner
 
 
 class Maven(Tool):
     reports = (WORK, ("surefire-reports", "failsafe-reports"))
-    _start = re.compile(r"(?:\[INFO\] )?Running ()([\w.$]+)$")
+    _start = re.compile(r"(?:\[INFO\] )?Running (.+)$")
     _crash = re.compile(
         r"forked VM terminated without|There was an error in the forked process|timeout or other error in the fork"
     )
     _failures = re.compile(r"There are test failures")
     _end = re.compile(r"BUILD (SUCCESS|FAILURE)")
 
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self.classes = TestClasses(image_copy(folder) for suite in project.suites for folder in suite["outputs"])
+        self._chosen: Set[str] = set()
+        self._started: Set[str] = set()
+
+    def _announced(self, line: str) -> str:
+        started = self._start.match(line)
+        if not started:
+            return ""
+        name = started.group(1)
+        if name not in self.classes:
+            name = self._next_displayed_as(name) or name
+        if not re.fullmatch(r"[\w.$]+", name):
+            return ""
+        self._started.add(name)
+        return name
+
+    def _next_displayed_as(self, text: str) -> str:
+        """Of the classes with a display name, the one that is the most likely to start now."""
+
+        def unlikeliness(name: str) -> Tuple[bool, bool, bool, int]:
+            outer = name.rpartition("$")[0]
+            # A nested class starts while the class around it is running, and the innermost such comes first.
+            out_of_turn = bool(outer) and not f"{self.running}$".startswith(f"{outer}$")
+            return name in self._started, top_level(name) not in self._chosen, out_of_turn, -name.count("$")
+
+        return min(self.classes.displayed_as(text), key=unlikeliness, default="")
+
     def prepare(self, choice: Choice, env: Dict[str, str]) -> str:
+        self._chosen = {top_level(name) for name in choice or ()}
         # A failing test must not keep later modules from running.
         options = ["-Dmaven.test.failure.ignore=true", "-Dsurefire.rerunFailingTestsCount=0", "-DtrimStackTrace=false"]
         if choice is not None:
-            names: Dict[str, List[str]] = {name.partition("$")[0]: [] for name in choice}
+            names: Dict[str, List[str]] = {top_level(name): [] for name in choice}
             names.update(choice)
             options.append(
                 "-Dtest=" + ",".join(name + ("#" + "+".join(own) if own else "") for name, own in names.items())

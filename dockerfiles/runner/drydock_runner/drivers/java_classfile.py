@@ -7,6 +7,7 @@ _PRIVATE, _INTERFACE, _ABSTRACT, _SYNTHETIC = 0x2, 0x200, 0x400, 0x1000
 _SIZES = {3: 4, 4: 4, 5: 8, 6: 8, 7: 2, 8: 2, 9: 4, 10: 4, 11: 4, 12: 4, 15: 3, 16: 2, 17: 4, 18: 4, 19: 2, 20: 2}
 # Attributes that mean nothing to the compiler when it compiles another class.
 _INTERNAL = {"Code", "SourceFile", "BootstrapMethods", "NestMembers", "NestHost", "Record", "MethodParameters"}
+_DISPLAY_NAME = b"Lorg/junit/jupiter/api/DisplayName;"
 
 
 class ClassFile:
@@ -25,8 +26,18 @@ class ClassFile:
         self.is_local = bool(flags & _SYNTHETIC)
         #: The values that the compiler copies into their users, by field.
         self.constants: Dict[str, bytes] = {}
+        fields = self._members(True)
+        methods = self._members(False)
+        attributes = self._attributes("")
+        #: The names of the methods that are not private.
+        self.methods = {name for name, _ in methods}
+        #: The text of JUnit 5's @DisplayName on the class, if any.
+        self.display_name = ""
+        for kind, values in attributes.get("RuntimeVisibleAnnotations", ()):
+            if kind == _DISPLAY_NAME:
+                self.display_name = _decode(dict(values)[b"value"][0])
         #: Equal for two versions of a class if all else compiles to the same against both.
-        self.api = (flags, self.supertypes, self._members(True), self._members(False), self._attributes(""))
+        self.api = (flags, self.supertypes, fields, methods, attributes)
 
     def _number(self) -> int:
         self._at += 2
@@ -108,9 +119,15 @@ class ClassFile:
         return [self._value(self._number()) for _ in range(2 if tag == "e" else 1)]
 
 
+def _decode(text: bytes) -> str:
+    """Class files spell a character beyond U+FFFF as the two halves that UTF-16 has for it."""
+    halves = text.replace(b"\xc0\x80", b"\0").decode("utf-8", "surrogatepass")
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def parse(data: bytes) -> Optional[ClassFile]:
     """Return None for what is no class file, such as a broken one among a project's test data."""
     try:
         return ClassFile(data) if data.startswith(b"\xca\xfe\xba\xbe") else None
-    except (LookupError, RecursionError):
+    except (LookupError, RecursionError, UnicodeError):
         return None

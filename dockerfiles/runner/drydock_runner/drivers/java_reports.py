@@ -1,11 +1,13 @@
 """Reads JUnit-style XML reports. The code under test could have written them, so nothing is trusted."""
 
 import os
+import re
 import stat
-from typing import Dict, Iterator, List, Tuple
+from typing import Dict, Iterator, List, Optional, Tuple
 from xml.parsers import expat
 
 from ..protocol import FAILED, PASSED, SKIPPED
+from .java_names import TestClasses
 from .java_project import test_id
 
 MAX_BYTES = 256 << 20
@@ -26,7 +28,9 @@ class BadReportError(Exception):
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, classes: TestClasses, report_class: str) -> None:
+        self._classes = classes
+        self._report_class = report_class
         self.results: List[Result] = []
         self._open: List[str] = []
         self._suite = self._test = self._status = self._text = self._summary = ""
@@ -48,7 +52,9 @@ class _Reader:
     def _name(self, owner: str, name: str) -> str:
         if owner.startswith("junit.framework."):
             return self._suite or owner
-        return owner if name in _NO_METHOD or name == owner else test_id(owner, name)
+        is_whole_class = name in _NO_METHOD or name == owner
+        owner = self._classes.owner(owner, name, self._report_class)
+        return owner if is_whole_class else test_id(owner, name)
 
     def text(self, text: str) -> None:
         if self._collecting and len(self._text) < _MAX_TEXT:
@@ -66,8 +72,12 @@ def _refuse(*_: object) -> None:
     raise BadReportError("it has a document type, which could define entities")
 
 
-def read_report(path: str) -> List[Result]:
-    reader, parser = _Reader(), expat.ParserCreate()
+def read_report(path: str, classes: Optional[TestClasses] = None) -> List[Result]:
+    """Read a report's results. Display names of the given classes are turned back into class names."""
+    # Surefire names a report TEST-CLASS.xml, or TEST-CLASS-SUFFIX.xml.
+    named = re.fullmatch(r"TEST-([^-]+).*\.xml", os.path.basename(path))
+    reader = _Reader(classes or TestClasses([]), named.group(1) if named else "")
+    parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = reader.text, _refuse
