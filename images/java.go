@@ -43,7 +43,8 @@ func jdkStep(version, home string) step {
 }
 
 // javaSteps lists the layers above the JDK: the tools, the dependencies, and the tree.
-func javaSteps(src sources, r *bench.Recipe) []step {
+func javaSteps(edition int, r *bench.Recipe) []step {
+	src := sourcesOf(edition)
 	build := r.Java
 	if build == nil || build.Tool == "" && build.Layout == nil {
 		return nil
@@ -56,7 +57,7 @@ func javaSteps(src sources, r *bench.Recipe) []step {
 	if build.Tool == bench.Gradle {
 		steps = append(steps, step{
 			Name: "Gradle", Kind: "gradle", Script: "java-gradle.sh", Packages: "gradle",
-			Files: javaFiles(src, "bin/gradle", "init.gradle"), Vars: map[string]string{"WANTED": gradleMajor(r.Tree)},
+			Files: javaFiles(src, "bin/gradle", "init.gradle"), Vars: map[string]string{"WANTED": wantedGradle(edition, r.Tree)},
 		})
 	}
 	if build.ExtraJDK != "" {

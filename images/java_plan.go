@@ -86,12 +86,18 @@ func buildFiles(t tree.Tree) tree.Tree {
 	return files
 }
 
-var gradleDistribution = regexp.MustCompile(`(?m)^\s*distributionUrl\s*[=:].*gradle-(\d{1,2})\.`)
+var gradleDistribution = regexp.MustCompile(`(?m)^\s*distributionUrl\s*[=:].*gradle-(\d{1,2}\.[\d.]*)`)
 
-// gradleMajor returns the version that a tree's wrapper asks for.
-func gradleMajor(t tree.Tree) string {
+// wantedGradle returns the version that a tree's wrapper asks for, or "" without a wrapper.
+// The script of editions 1 and 2 takes only a major version, and always needs one.
+func wantedGradle(edition int, t tree.Tree) string {
+	version := ""
 	if m := gradleDistribution.FindSubmatch(t["gradle/wrapper/gradle-wrapper.properties"].Data); m != nil {
-		return string(m[1])
+		version = strings.TrimRight(string(m[1]), ".")
 	}
-	return "8"
+	if edition <= 2 {
+		major, _, _ := strings.Cut(version, ".")
+		return cmp.Or(major, "8")
+	}
+	return version
 }

@@ -12,7 +12,7 @@ import (
 func TestJavaDependenciesAreKeyedByTheBuildFilesAlone(t *testing.T) {
 	key := func(pom, source string) string {
 		r := &bench.Recipe{Java: &bench.JavaBuild{Tool: bench.Maven}, Tree: tree.Tree{"a/pom.xml": tree.Text(pom), "a/A.java": tree.Text(source)}}
-		steps := javaSteps(present(), r)
+		steps := javaSteps(Edition, r)
 		s := steps[slices.IndexFunc(steps, func(s step) bool { return s.Kind == "packages" })]
 		return store.Key(s, s.Files.Digest())
 	}
@@ -21,6 +21,30 @@ func TestJavaDependenciesAreKeyedByTheBuildFilesAlone(t *testing.T) {
 	}
 	if key("1", "1") == key("2", "1") {
 		t.Error("an edit to a pom does not resolve the dependencies again")
+	}
+}
+
+func TestTheGradleStepIsToldTheWrappersVersion(t *testing.T) {
+	for _, c := range []struct {
+		edition            int
+		distribution, want string
+	}{
+		{3, "gradle-8.14.3-bin.zip", "8.14.3"},
+		{3, "gradle-9.0-rc-1-all.zip", "9.0"},
+		{3, "", ""},
+		{2, "gradle-7.6.1-bin.zip", "7"},
+		{2, "", "8"},
+	} {
+		properties := tree.Text("distributionUrl=https\\://example.org/" + c.distribution + "\n")
+		r := &bench.Recipe{
+			Java: &bench.JavaBuild{Tool: bench.Gradle},
+			Tree: tree.Tree{"gradle/wrapper/gradle-wrapper.properties": properties},
+		}
+		steps := javaSteps(c.edition, r)
+		gradle := steps[slices.IndexFunc(steps, func(s step) bool { return s.Kind == "gradle" })]
+		if got := gradle.Vars["WANTED"]; got != c.want {
+			t.Errorf("edition %d, %q: got %q, want %q", c.edition, c.distribution, got, c.want)
+		}
 	}
 }
 

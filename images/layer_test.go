@@ -74,7 +74,7 @@ func TestBugsOfDifferentDatesShareTheirPinnedPackages(t *testing.T) {
 			Date: time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC), Tree: tree.Tree{},
 			Python: &bench.PythonBuild{Lenient: true, Requirements: pins, Extra: []string{"Six==0.1", "mock"}},
 		}
-		for _, s := range pythonSteps(present(), r) {
+		for _, s := range pythonSteps(Edition, r) {
 			keys = append(keys, store.Key(s, s.Files.Digest()))
 			if plan := string(s.Files["plan.json"].Data); strings.Contains(plan, "0.1") {
 				t.Errorf("an extra overrides the dataset's pin: %s", plan)

@@ -63,7 +63,8 @@ func jsonFile(v any) tree.File {
 var exactPin = regexp.MustCompile(`^[\w.-]+(\[.*\])?\s*==\s*[^\s,*;]+\s*(;|$)`)
 
 // pythonSteps lists the layers above the toolchain: pinned packages, the rest, and the tree.
-func pythonSteps(src sources, r *bench.Recipe) []step {
+func pythonSteps(edition int, r *bench.Recipe) []step {
+	src := sourcesOf(edition)
 	build := r.Python
 	plan := pythonPlan{Lenient: build.Lenient, Name: build.Name}
 	if !r.Date.IsZero() {

@@ -20,7 +20,7 @@ type toolchain struct {
 	// install returns the image with a version of the language's runtime.
 	install func(w *work, ctx context.Context, version string) (image, error)
 	// steps lists the layers above it, from the most shared to the tree.
-	steps func(src sources, r *bench.Recipe) []step
+	steps func(edition int, r *bench.Recipe) []step
 }
 
 var toolchains = map[string]toolchain{
@@ -42,7 +42,7 @@ func (w *work) build(ctx context.Context, r *bench.Recipe, v variant) (image, er
 	if err != nil {
 		return image{}, err
 	}
-	for _, s := range append(toolchains[r.Language].steps(w.sources(), r), runnerStep(w.sources(), r, v)) {
+	for _, s := range append(toolchains[r.Language].steps(w.edition(), r), runnerStep(w.sources(), r, v)) {
 		if top, err = w.apply(ctx, top, s); err != nil {
 			return image{}, err
 		}

@@ -18,6 +18,10 @@ import repositories
 WORK = Path("/work")
 PROBE = "DrydockProbeTest"
 GRADLE_MODEL = Path("/tmp/gradle-model.jsonl")
+# Links to the Gradle in use and, if the wrapper's version lies between the two, to the next major version.
+GRADLE = Path("/opt/gradle")
+NEXT_GRADLE = Path("/opt/gradle-next")
+NOTES = Path("/build/out/notes")
 
 # Surefire fetches the provider for a test framework only once it has a class to run.
 _MAVEN_PROBE = [f"-Dtest={PROBE}", f"-Dit.test={PROBE}", "-DfailIfNoTests=false"] + [
@@ -27,6 +31,12 @@ _MISSING = re.compile(
     r"(?:Could not (?:find|transfer|resolve)(?: artifact)?|Failure to find|descriptor for|"
     r"could not be resolved:|Plugin) "
     r"([\w.-]+(?::[\w.+\[\](),-]*[\w+\])]){2,4})|(Plugin \[id: .*?\]) was not found"
+)
+# How plugins, and Gradle for them, say that they need a later Gradle.
+_GRADLE_TOO_OLD = re.compile(
+    r"(?:requires|needs) (?:at least )?Gradle|Minimum (?:supported |required )?Gradle|"
+    r"Gradle (?:version )?[\d.]+\+? (?:or \w+ )?is required|org\.gradle\.plugin\.api-version",
+    re.IGNORECASE,
 )
 _CAUSE = re.compile(
     r"^.*\.java:\[?\d.*|^\[ERROR\] +(?:Failed to|The project|'|Non-).*|"
@@ -74,6 +84,20 @@ def run(command: str, env: Dict[str, str], options: List[str]) -> Tuple[bool, st
     return process.returncode == 0, "".join(lines)
 
 
+def run_on_fitting_gradle(command: str, env: Dict[str, str], options: List[str]) -> Tuple[bool, str]:
+    """Like run, but a build that asks for a later Gradle gets it, from then on, if the image has one."""
+    ok, output = run(command, env, options)
+    failure = output.partition("What went wrong:")[2]
+    if ok or not NEXT_GRADLE.exists() or not _GRADLE_TOO_OLD.search(failure):
+        return ok, output
+    run("gradle --stop", env, [])
+    old, new = (os.readlink(link).replace("gradle-", "Gradle ") for link in (GRADLE, NEXT_GRADLE))
+    NEXT_GRADLE.rename(GRADLE)
+    with NOTES.open("a") as notes:
+        notes.write(f"{new} is used after all, since the build refuses {old}\n")
+    return run(command, env, options)
+
+
 def missing(output: str) -> List[str]:
     """The dependencies that a failed build says it could not get."""
     failure = re.split(r"BUILD FAILURE|FAILURE: Build|could not read \d+ project", output, maxsplit=1)
@@ -98,10 +122,10 @@ def build(tool: str, command: str) -> str:
     """Run a command until it works, with ever more repositories, and return its output."""
     options = ["-X", *_MAVEN_PROBE] if tool == "maven" else []
     first = online.environment() if tool == "maven" else dict(os.environ)
-    ok, output = run(command, first, options)
+    ok, output = run_on_fitting_gradle(command, first, options)
     if not ok and missing(output):
         repositories.forget_failures()
-        ok, output = run(command, online.environment(own_repositories=True), options)
+        ok, output = run_on_fitting_gradle(command, online.environment(own_repositories=True), options)
     if not ok:
         sys.exit(explain(command, output))
     return output
@@ -124,7 +148,7 @@ def resolve() -> None:
     options = ["--fail-never", *_MAVEN_PROBE] if wanted["tool"] == "maven" else ["--continue"]
     env = online.environment()
     for command in wanted["probes"]:
-        run(command, env, options)
+        run_on_fitting_gradle(command, env, options)
     seal(wanted["tool"])
 
 
