@@ -30,6 +30,11 @@ assert read(good) == [
     ("a.B::p[1]", "passed", ""), ("a.B::s", "skipped", "later"), ("a.B::f", "failed", "first"), ("a.B", "failed", "E"),
 ], read(good)
 
+# TestNG's arguments, as Gradle and Surefire give them, are no part of an ID. JUnit 4's are all that tells its tests apart.
+for name, want in [("m[2]([La.C;@3a0baae5)", "m[2]"), ("m[a.C@3a0baae5, [1]](2)", "m[2]"), ("m[f[0](2)]", "m[f[0](2)]")]:
+    got = read(('<testcase classname="a.B" name="%s"/>' % name).encode())
+    assert got == [("a.B::" + want, "passed", "")], got
+
 os.symlink("/tmp/report.xml", "/tmp/link.xml")
 os.mkfifo("/tmp/pipe.xml")
 assert read(path="/tmp/link.xml") is None and read(path="/tmp/pipe.xml") is None

@@ -19,6 +19,9 @@ _FRAMEWORK_FRAMES = (
 )  # fmt: skip
 # Build tools turn these into one another.
 _ASSERTIONS = ("AssertionError", "AssertionFailedError", "ComparisonFailure", "ArrayComparisonFailure")
+# A TestNG method with a data provider: method[NUMBER](ARGUMENTS) and method[ARGUMENTS](NUMBER).
+_GRADLE_TESTNG = re.compile(r"([\w$]+)\[(\d+)\]\(.*\)", re.DOTALL)
+_SUREFIRE_TESTNG = re.compile(r"([\w$]+)\[.*\]\((\d+)\)", re.DOTALL)
 
 
 class Project:
@@ -119,7 +122,13 @@ def limit_of(trace: str) -> str:
 
 
 def test_id(class_name: str, name: str) -> str:
-    """Leave out JUnit 5's parameter types, as the kit's Run.testId does: m(int)[1] is m[1]."""
+    """Leave out JUnit 5's parameter types, as the kit's Run.testId does: m(int)[1] is m[1].
+
+    Leave out TestNG's arguments too, whose text can differ from run to run, as Object@3a0baae5 does.
+    """
+    testng = _GRADLE_TESTNG.fullmatch(name) or _SUREFIRE_TESTNG.fullmatch(name)
+    if testng:
+        name = "{}[{}]".format(*testng.groups())
     name = re.sub(r"^([\w$]*)(\([^)]*\)|\{[^}]*\})", r"\1", name)
     return class_name + "::" + re.sub(r"[\x00-\x1f]", " ", name)
 
