@@ -23,6 +23,8 @@ type javaProject struct {
 	files map[string]string
 	// fix is the edit that every case starts from.
 	fix []javaEdit
+	// notes are what building the project must say.
+	notes []string
 }
 
 // javaEdit replaces text in the file whose path ends so. With no old text it makes the
@@ -96,7 +98,7 @@ func (p *javaProject) diff(edits []javaEdit) string {
 func (p *javaProject) admit(triggers ...string) {
 	p.t.Helper()
 	line := p.run(0, "build", p.bug, "--json").lines("admitted", "triggers", "notes")[0]
-	if line["admitted"] != true || fmt.Sprint(line["notes"]) != "[]" {
+	if line["admitted"] != true || fmt.Sprint(line["notes"]) != fmt.Sprint(p.notes) {
 		p.t.Fatalf("not admitted with every shortcut: %v", line)
 	}
 	found := strings.Fields(strings.Trim(fmt.Sprint(line["triggers"]), "[]"))
@@ -234,14 +236,18 @@ func TestJavaGradleWithNoSettings(t *testing.T) {
 		"build.gradle": `plugins { id 'java' }
 			repositories { mavenCentral() }
 			dependencies { testImplementation 'org.junit.jupiter:junit-jupiter:5.10.2' }
-			test { useJUnitPlatform() }`,
-		"src/main/java/Sum.java": "class Sum {\n    static int of(int a, int b) { return a - b; }\n}\n",
+			test { useJUnitPlatform() }
+			assert 'git describe --dirty'.execute().text.trim() == 'v0.0.0'`,
+		"gradle/wrapper/gradle-wrapper.properties": "distributionUrl=https\\://example.org/gradle-8.5-bin.zip\n",
+		"src/main/java/Sum.java":                   "class Sum {\n    static int of(int a, int b) { return a - b; }\n}\n",
 		"src/test/java/SumTest.java": `import org.junit.jupiter.api.*;
 			class SumTest {
 				@Test @DisplayName("one and one") void adds() { Assertions.assertEquals(2, Sum.of(1, 1)); }
 				@RepeatedTest(2) void keepsZero() { Assertions.assertEquals(0, Sum.of(0, 0)); }
+				@BeforeEach void seesNoStandInHistory() { Assertions.assertNull(System.getenv("GIT_DIR")); }
 			}`,
 	}, javaEdit{"Sum.java", "a - b", "a + b"})
+	p.notes = []string{"Gradle 8.11.1 is used in place of the wrapper's 8.5"}
 	p.admit("SumTest::adds")
 	cases := []javaCase{
 		{"fix", nil, "plausible all 3 "},

@@ -35,5 +35,15 @@ if [ "$later" != "$version" ] && ((major < newest)); then
 	install_gradle "${versions[major + 1]}" /tmp/gradle-next-package
 	ln -s "gradle-${versions[major + 1]}" /opt/gradle-next
 fi
+
+# Many builds ask git for their version, and a tree has no history. This one stands in: an empty commit, tagged v0.0.0.
+(
+	export GIT_DIR=/opt/java/history GIT_AUTHOR_DATE="@$EPOCH +0000" GIT_COMMITTER_DATE="@$EPOCH +0000"
+	git=(git -c user.name=drydock -c user.email=drydock@localhost)
+	git init --quiet --bare --template= --initial-branch=main
+	commit=$("${git[@]}" commit-tree -m "No history" "$(git mktree </dev/null)")
+	git update-ref HEAD "$commit"
+	"${git[@]}" tag -m "No history" v0.0.0
+)
 install -m 755 /build/java/bin/gradle /opt/java/bin
 cp /build/java/init.gradle /opt/java
