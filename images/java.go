@@ -63,6 +63,7 @@ func javaSteps(edition int, r *bench.Recipe) []step {
 	if build.ExtraJDK != "" {
 		steps = append(steps, jdkStep(build.ExtraJDK, "/opt/jdk-extra"))
 	}
+	steps = append(steps, systemSteps(r)...)
 	plan := jsonFile(newJavaPlan(build))
 	if build.Tool != "" {
 		files := javaFiles(src, "build/online.py", "build/repositories.py", "build/tools.py")

@@ -11,8 +11,8 @@ import (
 )
 
 const selectorHelp = `BUGS is a dataset (bugsinpy, defects4j, vul4j, condefects), a part of one
-(bugsinpy:black, bugsinpy:tqdm:1-3,7, defects4j:Lang:1), a project folder, or
-@FILE with one of those a line.`
+(bugsinpy:black, bugsinpy:tqdm:1-3,7, defects4j:Lang:1), a project folder, a
+folder of bug folders, or @FILE with one of those a line.`
 
 // root returns the tree of commands.
 func (a *app) root() *cobra.Command {
@@ -38,8 +38,8 @@ Settings come from flags, then DRYDOCK_* variables and .env, then drydock.toml.`
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of each result")
 	flags.BoolVar(&a.debug, "debug", false, "log every step: to debug.log in a run's folder, or to standard error")
 	root.AddCommand(
-		a.doctorCommand(), a.fetchCommand(), a.bugsCommand(), a.buildCommand(), a.validateCommand(), a.repairCommand(),
-		a.analyzeCommand(), a.suspectsCommand(), a.localizeCommand(), a.promptsCommand(), a.shellCommand(),
+		a.doctorCommand(), a.fetchCommand(), a.bugsCommand(), a.mineCommand(), a.buildCommand(), a.validateCommand(),
+		a.repairCommand(), a.analyzeCommand(), a.suspectsCommand(), a.localizeCommand(), a.promptsCommand(), a.shellCommand(),
 		a.reportCommand(), a.imagesCommand(), a.packCommand(), a.submitCommand(),
 	)
 	return root
@@ -72,8 +72,8 @@ func (a *app) command(cmd *cobra.Command, groups config.Group, run func(ctx cont
 	}
 	a.addCompletions(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("first") && a.first < 1 {
-			return fmt.Errorf("-n takes a number from 1 up, not %d", a.first)
+		if n, _ := cmd.Flags().GetInt("first"); cmd.Flags().Changed("first") && n < 1 {
+			return fmt.Errorf("-n takes a number from 1 up, not %d", n)
 		}
 		a.started = true
 		return run(cmd.Context(), args)

@@ -114,10 +114,15 @@ func (j *Judge) admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admis
 // Share is the part of the suite that is admitted, not counting tests that the suite skips,
 // or that lack what another runtime would lack too.
 func (a *Admission) Share() float64 {
-	counted := len(a.Tests)
+	counted, anywhere := len(a.Tests), set{}
+	for _, l := range a.Lacks {
+		for _, test := range l.Tests {
+			anywhere[test] = !l.dependsOnRuntime()
+		}
+	}
 	for _, left := range a.LeftOut {
-		isLack := strings.HasPrefix(left.Reason, reasonLacks) && !strings.HasPrefix(left.Reason, reasonLacks+"the "+LacksModule)
-		if !strings.HasPrefix(left.Reason, skipped) && !isLack {
+		lacksAnywhere := strings.HasPrefix(left.Reason, reasonLacks) && anywhere[left.Test]
+		if !strings.HasPrefix(left.Reason, skipped) && !lacksAnywhere {
 			counted++
 		}
 	}

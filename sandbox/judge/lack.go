@@ -38,9 +38,21 @@ func (l Lack) String() string {
 	return strings.TrimSpace("the " + l.Kind + " " + l.Name)
 }
 
+// notInEveryPython lists the modules that some versions of the standard library have, and others lack.
+var notInEveryPython = strings.Fields(`aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils
+	graphlib imghdr imp lib2to3 mailcap nntplib pipes smtpd sndhdr sunau telnetlib tomllib uu xdrlib zoneinfo`)
+
+func (l Lack) dependsOnRuntime() bool {
+	top, _, _ := strings.Cut(l.Name, ".")
+	return l.Kind == LacksModule && slices.Contains(notInEveryPython, top)
+}
+
 // Mend says what would supply it to a project.
 func (l Lack) Mend() string {
 	const inFile = "in bug.toml: "
+	if l.dependsOnRuntime() {
+		return inFile + `runtime = "3.X", with a Python that has it`
+	}
 	switch l.Kind {
 	case LacksModule:
 		top, _, _ := strings.Cut(l.Name, ".")
