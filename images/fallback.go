@@ -61,10 +61,10 @@ func (w *work) prepare(ctx context.Context, recipe *bench.Recipe) (*Environment,
 }
 
 // choose returns the first runtime that admits enough, else the one that admits most, else
-// the last on which the bug could be built; and why each other one was not taken.
+// one on which the bug could be built; and why each other one was not taken.
 func (w *work) choose(ctx context.Context, recipe *bench.Recipe, runtimes []string) (best *Environment, refused []string, err error) {
 	failure := errors.New("the recipe names no runtime")
-	for _, runtime := range runtimes {
+	for i, runtime := range runtimes {
 		env, err := w.onRuntime(ctx, recipe, runtime)
 		if errors.As(err, new(*buildError)) {
 			failure, refused = err, append(refused, fmt.Sprintf("not built on %s: %v", runtime, err))
@@ -73,13 +73,13 @@ func (w *work) choose(ctx context.Context, recipe *bench.Recipe, runtimes []stri
 		if err != nil {
 			return nil, nil, err
 		}
-		if best == nil || !best.Admission.Admitted || env.Admission.Admitted && len(env.Admission.Tests) > len(best.Admission.Tests) {
+		if best == nil || w.isBetter(env.Admission, best.Admission) {
 			best, env = env, best
 		}
 		if env != nil {
 			refused = append(refused, refusal(env))
 		}
-		if best.Admission.Admitted && best.Admission.Share() >= enough {
+		if i+1 < len(runtimes) && !worthTrying(recipe, best, runtimes[i+1]) {
 			break
 		}
 	}
@@ -87,6 +87,26 @@ func (w *work) choose(ctx context.Context, recipe *bench.Recipe, runtimes []stri
 		return nil, nil, failure
 	}
 	return best, refused, nil
+}
+
+// isBetter compares an admission with that on an earlier runtime. Of two refusals, a dataset's
+// bug gets that on the runtime which it declares, the last, and a project that on its first.
+func (w *work) isBetter(later, earlier *judge.Admission) bool {
+	if !earlier.Admitted {
+		return later.Admitted || w.bug.Dir == ""
+	}
+	return later.Admitted && len(later.Tests) > len(earlier.Tests)
+}
+
+// worthTrying reports whether the next runtime may do better than the best so far.
+func worthTrying(recipe *bench.Recipe, best *Environment, next string) bool {
+	a := best.Admission
+	if len(recipe.Fix) > 0 || len(recipe.Tests.Triggers) > 0 || recipe.Python == nil {
+		return !a.Admitted || a.Share() < enough
+	}
+	// Whatever fails is taken for the bug here, and on too old a Python the wrong tests would.
+	isNewer := len(next) > len(best.Runtime) || len(next) == len(best.Runtime) && next > best.Runtime
+	return !a.Admitted && isNewer || slices.ContainsFunc(a.Lacks, judge.Lack.DependsOnRuntime)
 }
 
 func refusal(env *Environment) string {

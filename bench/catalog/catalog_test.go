@@ -256,7 +256,7 @@ func TestOverrides(t *testing.T) {
 	if diff := cmp.Diff([]string{
 		"[3.6] map[A:1 B:2] [Alpha==2] [] [tests/test_kit.py::test_b]",
 		"[3.7] map[A:1] [Alpha==2] [] [tests/test_kit.py::test_a]",
-		"[3.9] map[] [] [true] [tests/test_cart.py::test_total_adds_shipping]",
+		"[3.12 3.9] map[] [] [true] [tests/test_cart.py::test_total_adds_shipping]",
 	}, got); diff != "" {
 		t.Error(diff)
 	}

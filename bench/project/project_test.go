@@ -68,6 +68,7 @@ func TestEveryKey(t *testing.T) {
 		Tests:     bench.Tests{Driver: "unittest", Targets: []string{"tests"}, Roots: []string{"tests"}, Triggers: []string{"tests/test_kit.py::Case::test_f"}},
 		Locations: []bench.Location{{File: "kit.py", Start: 1, End: 2}, {File: "kit.py", Start: 2, End: 2}},
 	}
+	want.Former = new(*want)
 	if diff := cmp.Diff(want, r, cmpopts.EquateEmpty()); diff != "" || bug.ID != "project:shop" || bug.Report != "Wrong." {
 		t.Errorf("%s, %q\n%s", bug.ID, bug.Report, diff)
 	}
@@ -76,7 +77,7 @@ func TestEveryKey(t *testing.T) {
 	}
 }
 
-func TestPythonDefaults(t *testing.T) {
+func TestPythonDefaultsOfEdition2(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"3.9 [] [pytest] [.]":  {"pyproject.toml": "project.requires-python = '>=3.7'"},
 		"3.11 [] [pytest] [.]": {"pyproject.toml": "project.requires-python = '>=3.11'"},
@@ -87,6 +88,7 @@ func TestPythonDefaults(t *testing.T) {
 		},
 	} {
 		bug, r := mustLoad(t, gittest.Write(t, filepath.Join(t.TempDir(), "my shop"), kit(files)))
+		r = r.Former
 		got := r.Runtimes[0]
 		for _, list := range [][]string{r.Python.Requirements, r.Python.Extra, r.Python.Paths} {
 			got += " [" + strings.Join(list, " ") + "]"
@@ -111,7 +113,7 @@ func TestGitSource(t *testing.T) {
 
 var mistakes = map[string]string{
 	"\nfaling = []":                          `bug.toml:2: unknown key "faling"; did you mean "failing"?`,
-	"colour = 1":                             "the keys are commit, env,",
+	"colour = 1":                             "the keys are add_requirements, apt_packages,",
 	"[[locations]]":                          `:1: unknown key "locations"; did you mean "location"?`,
 	"[[location]]\nfile='kit.py'\nline=1":    `:3: unknown key "line"; did you mean "lines"?`,
 	"fix='f'\n[[location]]\nfix='f'":         `:3: unknown key "fix"; move it above`,
@@ -142,13 +144,23 @@ var mistakes = map[string]string{
 	"report = 'tests'":                       "must be a file",
 	"failing = ['tests/test_kid.py::t']":     `did you mean "tests/test_kit.py"?`,
 	"requirements = ['-r gone.txt']":         "gone.txt is not a file",
-	"source = 'docs'":                        "cannot tell the language",
+	"source = 'docs'":                        "no java or python source",
+	"source = 'golang'":                      "Go is not supported",
+	"extras = ['cli']":                       `no extra or dependency group "cli"`,
+	"add_requirements = ['a b']":             "is not a requirement",
+	"apt_packages = ['a;b']":                 "no name of a Debian package",
+	"date = 'May'":                           "is no day",
+	"fix_commit = 'abc1234'":                 "is neither",
+	"fix_commit = 'a'\ncommit = 'b'":         "remove commit",
+	"fix_commit = 'a'\nfix = 'b'":            "remove fix",
+	"runner = 'django'":                      "no manage.py",
 	"source = 'untested'":                    "has no tests",
 }
 
 func TestMistakes(t *testing.T) {
 	dir := gittest.Write(t, t.TempDir(), kit(map[string]string{
 		"fix.diff": strings.ReplaceAll(kitFix, "return 1", "return 5"), "docs/a.md": "", "untested/a.py": "",
+		"golang/go.mod": "", "golang/main.go": "", "golang/tools/test_release.py": "",
 	}))
 	for content, want := range mistakes {
 		gittest.Write(t, dir, map[string]string{"bug.toml": content})
@@ -180,7 +192,7 @@ func TestPythonExamples(t *testing.T) {
 	for name, want := range map[string]string{"cart": "SL SH SM SF", "ledger": "MM SF", "slugs": ""} {
 		bug, r := mustLoad(t, filepath.Join("..", "..", "examples", name))
 		size, _ := r.Size()
-		if got := strings.Join(size.Classes(), " "); got != want || bug.ID != "project:"+name || r.Runtimes[0] != "3.9" {
+		if got := strings.Join(size.Classes(), " "); got != want || bug.ID != "project:"+name || r.Runtimes[0] != "3.12" {
 			t.Errorf("%s is %q on %v, want %q", bug.ID, got, r.Runtimes, want)
 		}
 	}

@@ -111,18 +111,11 @@ func (j *Judge) admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admis
 	return a, err
 }
 
-// Share is the part of the suite that is admitted, not counting tests that the suite skips,
-// or that lack what another runtime would lack too.
+// Share is the part of the suite that is admitted, not counting tests that the suite skips.
 func (a *Admission) Share() float64 {
-	counted, anywhere := len(a.Tests), set{}
-	for _, l := range a.Lacks {
-		for _, test := range l.Tests {
-			anywhere[test] = !l.dependsOnRuntime()
-		}
-	}
+	counted := len(a.Tests)
 	for _, left := range a.LeftOut {
-		lacksAnywhere := strings.HasPrefix(left.Reason, reasonLacks) && anywhere[left.Test]
-		if !strings.HasPrefix(left.Reason, skipped) && !lacksAnywhere {
+		if !strings.HasPrefix(left.Reason, skipped) {
 			counted++
 		}
 	}

@@ -42,7 +42,8 @@ func (l Lack) String() string {
 var notInEveryPython = strings.Fields(`aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils
 	graphlib imghdr imp lib2to3 mailcap nntplib pipes smtpd sndhdr sunau telnetlib tomllib uu xdrlib zoneinfo`)
 
-func (l Lack) dependsOnRuntime() bool {
+// DependsOnRuntime reports whether another version of Python would have it.
+func (l Lack) DependsOnRuntime() bool {
 	top, _, _ := strings.Cut(l.Name, ".")
 	return l.Kind == LacksModule && slices.Contains(notInEveryPython, top)
 }
@@ -50,7 +51,7 @@ func (l Lack) dependsOnRuntime() bool {
 // Mend says what would supply it to a project.
 func (l Lack) Mend() string {
 	const inFile = "in bug.toml: "
-	if l.dependsOnRuntime() {
+	if l.DependsOnRuntime() {
 		return inFile + `runtime = "3.X", with a Python that has it`
 	}
 	switch l.Kind {
