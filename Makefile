@@ -51,11 +51,11 @@ demo: engine build
 
 # The fast judge against --plain. BUGS takes any selectors.
 bench: engine
-	go run ./internal/benchmark $(BUGS)
+	go run ./cmd/benchmark $(BUGS)
 
 # Reference fixes, hunk by hunk through the strategy multi.
 refhunks: engine
-	go run ./internal/refhunks $(BUGS)
+	go run ./cmd/refhunks $(BUGS)
 
 # docs/reference.md, from the commands' own help.
 reference:

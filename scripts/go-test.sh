@@ -15,7 +15,7 @@ test_files() {
 case ${1:-} in
 unit) args=(-timeout 10m ./...) ;;
 race)
-	packages=(./agents ./agents/{llm,external} ./sandbox/judge ./internal/{campaign,gitcache,progress,runs,store})
+	packages=(./agents ./agents/{llm,external} ./sandbox/judge ./cmd/internal/{campaign,progress,runs} ./internal/{gitcache,store})
 	# Compiling is most of the work, and can give way to other tests.
 	nice -n 19 go build -race "${packages[@]}"
 	args=(-race -timeout 10m "${packages[@]}")

@@ -9,7 +9,7 @@ check() {
 }
 
 check .tools/bin/ruff check .
-check .tools/bin/mypy --strict dockerfiles/runner dockerfiles/steps internal/benchmark dockerfiles/java/build dockerfiles/probe sandbox/apptainer examples/strategies
+check .tools/bin/mypy --strict dockerfiles/runner dockerfiles/steps cmd/benchmark dockerfiles/java/build dockerfiles/probe sandbox/apptainer examples/strategies
 # The runner must work on Python 3.6, which ruff and mypy can no longer target.
 check .tools/bin/vermin --target=3.6- --eval-annotations --violations --no-tips dockerfiles sandbox/apptainer
 check go vet -tags integration,soak,cluster,tuning ./...

@@ -9,11 +9,11 @@ import (
 
 	"drydock/agents"
 	"drydock/agents/multifixer"
-	"drydock/internal/campaign"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/runs"
 	"drydock/internal/clean"
-	"drydock/internal/config"
-	"drydock/internal/report"
-	"drydock/internal/runs"
 )
 
 func (a *app) analyzeCommand() *cobra.Command {

@@ -16,9 +16,9 @@ import (
 	"drydock/bench"
 	"drydock/bench/catalog"
 	"drydock/bench/reports"
-	"drydock/internal/config"
-	"drydock/internal/progress"
-	"drydock/internal/report"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/progress"
+	"drydock/cmd/internal/report"
 )
 
 // app holds the streams and the flags of one command line.

@@ -11,7 +11,7 @@ import (
 
 	"drydock/agents"
 	"drydock/bench"
-	"drydock/internal/campaign"
+	"drydock/cmd/internal/campaign"
 	"drydock/internal/patch"
 )
 

@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"drydock/bench"
+	"drydock/cmd/internal/config"
 	"drydock/images"
 	"drydock/images/bundle"
-	"drydock/internal/config"
 	"drydock/sandbox/apptainer"
 	"drydock/sandbox/judge"
 )

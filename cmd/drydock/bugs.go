@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drydock/bench"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 	"drydock/images"
-	"drydock/internal/config"
-	"drydock/internal/report"
 )
 
 // fewBugs is the longest list for which sources are read to count methods, unless -v asks.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drydock/internal/campaign"
-	"drydock/internal/config"
-	"drydock/internal/report"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 )
 
 func (a *app) buildCommand() *cobra.Command {

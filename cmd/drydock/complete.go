@@ -11,8 +11,8 @@ import (
 	"drydock/agents/llm"
 	"drydock/bench"
 	"drydock/bench/catalog"
-	"drydock/internal/config"
-	"drydock/internal/report"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 )
 
 func (a *app) addCompletions(cmd *cobra.Command) {

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/bench/catalog"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 	"drydock/images"
-	"drydock/internal/config"
-	"drydock/internal/report"
 	"drydock/internal/store"
 	"drydock/sandbox/docker"
 	"drydock/sandbox/judge"

@@ -13,11 +13,11 @@ import (
 
 	"github.com/docker/go-units"
 
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/pack"
+	"drydock/cmd/internal/report"
 	"drydock/images/bundle"
 	"drydock/internal/clean"
-	"drydock/internal/config"
-	"drydock/internal/pack"
-	"drydock/internal/report"
 	"drydock/sandbox"
 	"drydock/sandbox/apptainer"
 	"drydock/sandbox/judge"

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"drydock/agents/llm"
-	"drydock/internal/config"
-	"drydock/internal/report"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 )
 
 // checkModels checks the chosen models on their servers, the embedding model, and every

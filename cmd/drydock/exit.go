@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"drydock/bench/catalog"
-	"drydock/internal/runs"
+	"drydock/cmd/internal/runs"
 	"drydock/internal/store"
 )
 

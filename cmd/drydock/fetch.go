@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/bench/reports"
-	"drydock/internal/config"
-	"drydock/internal/report"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 )
 
 func (a *app) fetchCommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drydock/internal/report"
+	"drydock/cmd/internal/report"
 )
 
 // fetchReports downloads a dataset of bug reports and mirrors the repositories of its sample.

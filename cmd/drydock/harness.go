@@ -13,10 +13,10 @@ import (
 	"github.com/docker/go-units"
 
 	"drydock/bench"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 	"drydock/images"
-	"drydock/internal/campaign"
-	"drydock/internal/config"
-	"drydock/internal/report"
 	"drydock/internal/store"
 	"drydock/sandbox/docker"
 	"drydock/sandbox/judge"

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/bench"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 	"drydock/images"
-	"drydock/internal/config"
-	"drydock/internal/report"
 )
 
 func (a *app) imagesCommand() *cobra.Command {

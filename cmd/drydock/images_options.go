@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"drydock/bench"
+	"drydock/cmd/internal/config"
 	"drydock/images"
 	"drydock/images/bundle"
 	"drydock/images/lock"
-	"drydock/internal/config"
 )
 
 // openBundle opens a bundle that the user named. It stays open until the process ends.

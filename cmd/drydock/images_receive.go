@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/bench"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 	"drydock/images/bundle"
-	"drydock/internal/config"
-	"drydock/internal/report"
 )
 
 func (a *app) importCommand() *cobra.Command {

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/bench"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 	"drydock/images"
 	"drydock/images/bundle"
 	"drydock/images/lock"
-	"drydock/internal/campaign"
-	"drydock/internal/config"
-	"drydock/internal/report"
 )
 
 // sendGroups are the settings of the commands that build what they hand on.

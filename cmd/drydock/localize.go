@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"drydock/agents/localize"
-	"drydock/internal/config"
-	"drydock/internal/evaluation"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/evaluation"
 )
 
 func (a *app) localizeCommand() *cobra.Command {

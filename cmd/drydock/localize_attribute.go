@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/agents/localize"
-	"drydock/internal/evaluation"
-	"drydock/internal/report"
+	"drydock/cmd/internal/evaluation"
+	"drydock/cmd/internal/report"
 )
 
 func (a *app) attributeCommand() *cobra.Command {

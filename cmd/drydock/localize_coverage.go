@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drydock/internal/config"
-	"drydock/internal/report"
-	"drydock/internal/scores"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/scores"
 )
 
 func (a *app) coverageCommand() *cobra.Command {

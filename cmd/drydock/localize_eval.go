@@ -13,10 +13,10 @@ import (
 
 	"drydock/agents/localize"
 	"drydock/bench/reports"
-	"drydock/internal/evaluation"
-	"drydock/internal/report"
-	"drydock/internal/scores"
-	"drydock/internal/shard"
+	"drydock/cmd/internal/evaluation"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/scores"
+	"drydock/cmd/internal/shard"
 	"drydock/internal/store"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"drydock/internal/report"
-	"drydock/internal/scores"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/scores"
 )
 
 // printEvaluation prints the summaries, and under -v each bug before them.

@@ -17,10 +17,10 @@ import (
 	"golang.org/x/text/transform"
 
 	"drydock/agents/localize"
+	"drydock/cmd/internal/evaluation"
+	"drydock/cmd/internal/report"
 	"drydock/internal/clean"
-	"drydock/internal/evaluation"
 	"drydock/internal/gitcache"
-	"drydock/internal/report"
 	"drydock/internal/scan"
 	"drydock/internal/snapshot"
 )

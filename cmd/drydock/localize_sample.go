@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"drydock/bench/reports"
-	"drydock/internal/config"
-	"drydock/internal/evaluation"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/evaluation"
+	"drydock/cmd/internal/report"
 	"drydock/internal/gitcache"
-	"drydock/internal/report"
 	"drydock/internal/snapshot"
 	"drydock/internal/store"
 )

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"drydock/internal/runs"
+	"drydock/cmd/internal/runs"
 )
 
 func TestCommandLineMistakes(t *testing.T) {

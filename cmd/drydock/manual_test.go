@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"drydock/internal/config"
+	"drydock/cmd/internal/config"
 )
 
 var update = flag.Bool("update", false, "write docs/reference.md anew")

@@ -16,11 +16,11 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/project"
-	"drydock/internal/campaign"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 	"drydock/internal/clean"
-	"drydock/internal/config"
 	"drydock/internal/gitcache"
-	"drydock/internal/report"
 )
 
 type mineFlags struct {

@@ -7,9 +7,9 @@ import (
 
 	"drydock/agents"
 	"drydock/agents/llm"
-	"drydock/internal/campaign"
-	"drydock/internal/config"
-	"drydock/internal/runs"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/runs"
 )
 
 // openModel checks a chat model on its server, and says where the settings cannot be followed.

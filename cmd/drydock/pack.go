@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/bench/reports"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/pack"
 	"drydock/images/bundle"
 	"drydock/internal/clean"
-	"drydock/internal/config"
 	"drydock/internal/gitcache"
-	"drydock/internal/pack"
 	"drydock/internal/store"
 )
 

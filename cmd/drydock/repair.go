@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/agents"
-	"drydock/internal/campaign"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/runs"
 	"drydock/internal/clean"
-	"drydock/internal/config"
-	"drydock/internal/report"
-	"drydock/internal/runs"
 )
 
 // repairFlags are those of repair that are no settings.

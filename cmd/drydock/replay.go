@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"drydock/agents"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/runs"
 	"drydock/images"
-	"drydock/internal/campaign"
 	"drydock/internal/clean"
-	"drydock/internal/config"
-	"drydock/internal/runs"
 	"drydock/internal/store"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drydock/internal/config"
-	"drydock/internal/report"
-	"drydock/internal/report/page"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/report/page"
 )
 
 type reportFlags struct {

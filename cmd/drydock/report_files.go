@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"drydock/internal/config"
-	"drydock/internal/report"
-	"drydock/internal/report/export"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/report/export"
 	"drydock/internal/store"
 )
 

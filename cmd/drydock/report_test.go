@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"drydock/internal/report/reporttest"
+	"drydock/cmd/internal/report/reporttest"
 )
 
 func runReport(t testing.TB, want int, args string) (stdout, stderr string) {

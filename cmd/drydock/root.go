@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drydock/internal/config"
+	"drydock/cmd/internal/config"
 )
 
 const selectorHelp = `BUGS is a dataset (bugsinpy, defects4j, vul4j, condefects), a part of one

@@ -18,12 +18,12 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/catalog"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/runs"
 	"drydock/images"
-	"drydock/internal/campaign"
 	"drydock/internal/clean"
-	"drydock/internal/config"
-	"drydock/internal/report"
-	"drydock/internal/runs"
 )
 
 // runFlags are those of the commands that keep a run folder.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"drydock/bench"
+	"drydock/cmd/internal/runs"
+	"drydock/cmd/internal/shard"
 	"drydock/images/lock"
-	"drydock/internal/runs"
-	"drydock/internal/shard"
 	"drydock/internal/store"
 	"drydock/sandbox/judge"
 )

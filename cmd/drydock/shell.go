@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"drydock/internal/config"
-	"drydock/internal/predictions"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/predictions"
 	"drydock/sandbox/judge"
 )
 

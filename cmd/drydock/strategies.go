@@ -14,7 +14,7 @@ import (
 	"drydock/agents/multifixer"
 	"drydock/agents/mutate"
 	"drydock/agents/relrepair"
-	"drydock/internal/config"
+	"drydock/cmd/internal/config"
 )
 
 // strategies makes each strategy from the settings. An error is the user's to mend.

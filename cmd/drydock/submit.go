@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/runs"
+	"drydock/cmd/internal/shard"
+	"drydock/cmd/internal/slurm"
 	"drydock/internal/clean"
-	"drydock/internal/report"
-	"drydock/internal/runs"
-	"drydock/internal/shard"
-	"drydock/internal/slurm"
 	"drydock/internal/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/bench"
-	"drydock/internal/runs"
+	"drydock/cmd/internal/runs"
 )
 
 // work is the command line that submit was given.

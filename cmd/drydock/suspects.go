@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"drydock/agents"
-	"drydock/internal/campaign"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/report"
 	"drydock/internal/clean"
-	"drydock/internal/config"
-	"drydock/internal/report"
 )
 
 func (a *app) suspectsCommand() *cobra.Command {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"drydock/internal/campaign"
-	"drydock/internal/config"
-	"drydock/internal/predictions"
-	"drydock/internal/report"
-	"drydock/internal/runs"
+	"drydock/cmd/internal/campaign"
+	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/predictions"
+	"drydock/cmd/internal/report"
+	"drydock/cmd/internal/runs"
 	"drydock/internal/store"
 	"drydock/sandbox/judge"
 )
