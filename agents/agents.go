@@ -47,6 +47,18 @@ type Task struct {
 	Failures []judge.Failure
 }
 
+// NewTask returns what a strategy may see of a bug, whose triggers fail as given.
+func NewTask(bug *bench.Bug, recipe *bench.Recipe, failures []judge.Failure) (Task, error) {
+	locations, fromFix, err := recipe.Suspects()
+	if err != nil {
+		return Task{}, err
+	}
+	return Task{
+		Bug: bug.ID, Language: bug.Language, Report: bug.Report, Facts: bug.Facts,
+		Tree: recipe.Tree, Locations: locations, FromFix: fromFix, Failures: failures,
+	}, nil
+}
+
 // Model gives samples. It reports a prompt that does not fit as llm.ErrPromptTooLong.
 type Model interface {
 	Chat(ctx context.Context, req llm.Request) (llm.Reply, error)

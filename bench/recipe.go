@@ -7,6 +7,12 @@ import (
 	"drydock/internal/tree"
 )
 
+// Tree is a set of files in memory, by their slash-separated paths.
+type Tree = tree.Tree
+
+// File is one entry of a Tree.
+type File = tree.File
+
 // Recipe says how to turn a bug into an image and how to test it. Equal recipes
 // share an image, so it holds nothing that differs between hosts.
 //

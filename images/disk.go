@@ -65,14 +65,14 @@ type disk struct {
 	measured sync.Map
 	// loading lets one layer at a time be given room and loaded.
 	loading sync.Mutex
-	// turns has one unit for each bug that holds images. A bug that finds no room takes them all.
-	turns *semaphore.Weighted
+	// Each bug that holds images has one of the shares. A bug that finds no room takes them all.
+	shares *semaphore.Weighted
 }
 
-const allTurns = math.MaxInt32
+const allShares = math.MaxInt32
 
 func newDisk(e *docker.Engine, opts Options) *disk {
-	return &disk{engine: e, opts: opts, turns: semaphore.NewWeighted(allTurns)}
+	return &disk{engine: e, opts: opts, shares: semaphore.NewWeighted(allShares)}
 }
 
 func (d *disk) list(ctx context.Context) ([]*stored, error) {
@@ -120,7 +120,7 @@ func (d *disk) measure(ctx context.Context, handle, ref string) (stored, error) 
 }
 
 // errCrowded says that the images in use leave no room. It counts as a full disk until
-// withRoom has dealt with it, so that nothing falls back from it.
+// prepareWithRoom has dealt with it, so that nothing falls back from it.
 var errCrowded = fmt.Errorf("%w", store.ErrDiskFull)
 
 type crowdedError struct{ needed int64 }
@@ -160,7 +160,8 @@ func (d *disk) evict(ctx context.Context, stock []*stored, size int64, dry bool)
 		if err != nil {
 			return err
 		}
-		if kept[oldest] = true; removed {
+		kept[oldest] = true
+		if removed {
 			stock = slices.DeleteFunc(stock, func(s *stored) bool { return s == oldest })
 		}
 	}
@@ -219,38 +220,44 @@ func (d *disk) remove(ctx context.Context, s *stored, dry bool) (removed bool, e
 	return true, nil
 }
 
-// withRoom calls prepare, and keeps what it holds until ctx ends. If other bugs leave it
-// no room, it is called again when they are done.
-func (w *work) withRoom(ctx context.Context, prepare func() error) error {
-	d := w.disk
-	for turns := int64(1); ; turns = allTurns {
-		if err := d.turns.Acquire(ctx, turns); err != nil {
-			return err
-		}
-		err := prepare()
-		if err == nil && d.engine != nil {
-			err = d.fit(ctx, 0, func() error { return nil })
-		}
-		if err == nil {
-			d.turns.Release(turns - 1)
-			context.AfterFunc(ctx, func() {
-				w.holds.release()
-				d.turns.Release(1)
-			})
-			return nil
-		}
-		w.holds.release()
-		d.turns.Release(turns)
-		crowded, ok := errors.AsType[*crowdedError](err)
-		if !ok {
-			return err
-		}
-		if turns == allTurns {
-			return fmt.Errorf("--max-disk is %s, and this bug needs at least %s with the images that are imported or that another process uses; raise it",
-				units.BytesSize(float64(d.opts.MaxDisk)), units.BytesSize(float64(crowded.needed)))
-		}
+// prepareWithRoom prepares the bug beside the others. If their images leave it no room, it
+// waits until all of them have been released, and tries again alone.
+func (w *work) prepareWithRoom(ctx context.Context) (*Environment, error) {
+	env, err := w.prepareWithShares(ctx, 1)
+	if errors.Is(err, errCrowded) {
 		w.progress("waiting for room within --max-disk")
+		env, err = w.prepareWithShares(ctx, allShares)
 	}
+	if crowded, ok := errors.AsType[*crowdedError](err); ok {
+		return nil, fmt.Errorf("--max-disk is %s, and this bug needs at least %s with the images that are imported or that another process uses; raise it",
+			units.BytesSize(float64(w.opts.MaxDisk)), units.BytesSize(float64(crowded.needed)))
+	}
+	return env, err
+}
+
+// prepareWithShares takes so many shares of the disk while it prepares the bug. The
+// Environment keeps one, and the holds on its images.
+func (w *work) prepareWithShares(ctx context.Context, shares int64) (*Environment, error) {
+	d := w.disk
+	if err := d.shares.Acquire(ctx, shares); err != nil {
+		return nil, err
+	}
+	env, err := w.prepareBug(ctx)
+	if err == nil {
+		// Images that were there already may exceed the budget too.
+		err = d.fit(ctx, 0, func() error { return nil })
+	}
+	if err != nil {
+		w.holds.release()
+		d.shares.Release(shares)
+		return nil, err
+	}
+	d.shares.Release(shares - 1)
+	env.release = sync.OnceFunc(func() {
+		w.holds.release()
+		d.shares.Release(1)
+	})
+	return env, nil
 }
 
 // minimumSpace is what a build needs free, in the cache and under a local engine.

@@ -46,7 +46,7 @@ func (x *Exporter) Add(ctx context.Context, env *Environment) error {
 	if err != nil {
 		return err
 	}
-	p := parcel{image: env.image, holds: &holds{dir: x.builder.opts.CacheDir}}
+	p := parcel{image: env.image, holds: newHolds(x.builder.opts.CacheDir)}
 	if p.record, err = bundle.NewRecord(env.Bug, env.Recipe, locked); err != nil {
 		return err
 	}

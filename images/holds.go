@@ -17,16 +17,28 @@ import (
 // holds keep images from being removed by any process with this cache. Each is a shared
 // lock on a file, whose time says when the image was last used.
 type holds struct {
-	dir  string
+	dir string
+	// share waits for a shared lock on a file.
+	share func(context.Context, *flock.Flock) error
+
 	mu   sync.Mutex
 	held map[string]*flock.Flock
+}
+
+func newHolds(cacheDir string) *holds {
+	share := func(ctx context.Context, l *flock.Flock) error {
+		_, err := l.TryRLockContext(ctx, 50*time.Millisecond)
+		return err
+	}
+	return &holds{dir: cacheDir, share: share}
 }
 
 func holdPath(cacheDir, ref string) string {
 	return filepath.Join(cacheDir, "locks", "use-"+strings.TrimPrefix(ref, layerRepository+":"))
 }
 
-// add holds the image with this name, which need not exist yet.
+// add holds the image with this name, which need not exist yet. Where the file system has no
+// locks, nothing can be held, and so seize lets nothing be removed.
 func (h *holds) add(ctx context.Context, ref string) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -38,7 +50,7 @@ func (h *holds) add(ctx context.Context, ref string) error {
 		return store.Explain(err)
 	}
 	l := flock.New(path)
-	if _, err := l.TryRLockContext(ctx, 50*time.Millisecond); err != nil {
+	if err := h.share(ctx, l); err != nil && !store.NoLocks(err) {
 		return store.Explain(fmt.Errorf("hold %s: %w", ref, err))
 	}
 	_ = os.Chtimes(path, time.Time{}, time.Now()) // Without it, the image is only evicted sooner.

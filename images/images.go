@@ -7,6 +7,7 @@ package images
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -24,7 +25,7 @@ import (
 
 // Options configure a Builder.
 type Options struct {
-	// CacheDir holds logs, locks and what is known of each bug.
+	// CacheDir holds logs, locks and what is known of each bug. It is required.
 	CacheDir string
 	// BaseImage is a Debian image with micromamba, or Bootstrap. By default DefaultBase
 	// is pulled, and the base is bootstrapped if that fails.
@@ -45,8 +46,7 @@ type Options struct {
 	// Lock, if set, has the only images that may be used. One that the engine lacks is
 	// taken from Bundle, or else rebuilt from the locked versions.
 	Lock *lock.File
-	// Bundle is a lock too, if there is no other. With one, the engine may be nil: an
-	// Environment's Ref is then the ID of an image in the bundle.
+	// Bundle is a lock too, if there is no other.
 	Bundle *bundle.Bundle
 	// Imported has the bugs that were imported, whose images are used while their recipes are the same.
 	Imported *bundle.Bundle
@@ -92,30 +92,57 @@ type Environment struct {
 	// pinned is the lock that the image was found to match, if any.
 	pinned  *pin
 	builder *Builder
+	release func()
+}
+
+// Release lets the image be pruned or evicted. It may be called more than once.
+func (e *Environment) Release() {
+	if e.release != nil {
+		e.release()
+	}
 }
 
 // Builder prepares bugs. It is safe for concurrent use, also beside other processes.
 type Builder struct {
+	// engine builds the images. Without one, they all come from a bundle.
 	engine *docker.Engine
-	judge  *judge.Judge
-	opts   Options
-	slots  *semaphore.Weighted
-	host   func() tree.Tree
+	// targetFor returns where one bug's locked image is found or put.
+	targetFor func(*work) Target
+	judge     *judge.Judge
+	opts      Options
+	slots     *semaphore.Weighted
+	host      func() tree.Tree
 	// readmitted holds the IDs of the bugs that Readmit has been applied to, and warned each warning.
 	readmitted, warned sync.Map
 	disk               *disk
 }
 
-// New returns a Builder that builds on e and admits with j.
+// New returns a Builder that builds on e and admits with j. With a nil engine it is NewOn, for
+// a runtime that knows the bundle's images by their IDs.
 func New(e *docker.Engine, j *judge.Judge, opts Options) *Builder {
+	if e == nil {
+		return NewOn(byID{}, j, opts)
+	}
+	return newBuilder(e, func(w *work) Target { return engineTarget{w} }, j, opts)
+}
+
+// NewOn returns a Builder that builds nothing. It stages the images of opts.Bundle on a
+// target, and admits them with j.
+func NewOn(target Target, j *judge.Judge, opts Options) *Builder {
+	opts.MaxDisk = 0 // It bounds an engine's images.
+	return newBuilder(nil, func(*work) Target { return target }, j, opts)
+}
+
+func newBuilder(e *docker.Engine, targetFor func(*work) Target, j *judge.Judge, opts Options) *Builder {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
 	opts.Edition = RecordedEdition(cmp.Or(opts.Edition, Edition))
-	opts.Conditions.Limits, opts.Conditions.Runs = opts.Conditions.OrDefault(), cmp.Or(opts.Conditions.Runs, usualRuns)
+	opts.Conditions.Limits = opts.Conditions.OrDefault()
+	opts.Conditions.Runs = cmp.Or(opts.Conditions.Runs, usualRuns)
 	return &Builder{
-		engine: e, judge: j, opts: opts, slots: semaphore.NewWeighted(int64(max(opts.Jobs, 1))), host: sync.OnceValue(hostSettings),
-		disk: newDisk(e, opts),
+		engine: e, targetFor: targetFor, judge: j, opts: opts, disk: newDisk(e, opts),
+		slots: semaphore.NewWeighted(int64(max(opts.Jobs, 1))), host: sync.OnceValue(hostSettings),
 	}
 }
 
@@ -148,7 +175,7 @@ type work struct {
 
 func (b *Builder) newWork(bug *bench.Bug) *work {
 	log := buildLog(filepath.Join(b.opts.CacheDir, "logs", bench.FileName(bug.ID)+".log"))
-	return &work{Builder: b, bug: bug, log: log, holds: &holds{dir: b.opts.CacheDir}}
+	return &work{Builder: b, bug: bug, log: log, holds: newHolds(b.opts.CacheDir)}
 }
 
 func (w *work) progress(step string) { w.report(w.bug.ID, step) }
@@ -160,26 +187,31 @@ func (b *Builder) report(task, step string) {
 	}
 }
 
-// Prepare builds and admits a bug's image, unless that has been done. A bug that is
+// Prepare is Acquire, with an Environment that is also released when ctx ends.
+func (b *Builder) Prepare(ctx context.Context, bug *bench.Bug) (env *Environment, err error) {
+	if env, err = b.Acquire(ctx, bug); err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, env.Release)
+	return env, nil
+}
+
+// Acquire builds and admits a bug's image, unless that has been done. A bug that is
 // not admitted is a result, with its reason in the Admission. An error means that
 // this could not be found out: a source is missing, or a build or the engine failed.
 //
-// The image is safe from pruning and eviction until ctx ends.
-func (b *Builder) Prepare(ctx context.Context, bug *bench.Bug) (env *Environment, err error) {
+// The image is safe from pruning and eviction until the Environment is released.
+func (b *Builder) Acquire(ctx context.Context, bug *bench.Bug) (*Environment, error) {
+	if b.opts.CacheDir == "" {
+		return nil, errors.New("images need a folder for their logs and locks; name one in Options.CacheDir")
+	}
 	if bug.Problem != "" {
 		return &Environment{Bug: bug, Admission: &judge.Admission{Reason: bug.Problem}}, nil
 	}
 	w := b.newWork(bug)
 	_, done := b.readmitted.LoadOrStore(bug.ID, true)
 	w.readmit = b.opts.Readmit && !done
-	err = w.withRoom(ctx, func() (err error) {
-		env, err = w.prepareBug(ctx)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return env, nil
+	return w.prepareWithRoom(ctx)
 }
 
 func (w *work) prepareBug(ctx context.Context) (*Environment, error) {
@@ -205,6 +237,9 @@ func (w *work) prepareBug(ctx context.Context) (*Environment, error) {
 		return &Environment{Bug: w.bug, Recipe: recipe, Untested: true, Admission: &judge.Admission{Reason: "the dataset's tests are not at hand"}}, nil
 	case p != nil:
 		return w.prepareLocked(ctx, recipe, p)
+	}
+	if err := w.needEngine(w.bug.ID + " is in no bundle"); err != nil {
+		return nil, err
 	}
 	return w.prepare(ctx, recipe)
 }

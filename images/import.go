@@ -217,7 +217,7 @@ func (w *work) loadPacked(ctx context.Context, packed *bundle.Image, sizes map[d
 			stack.Layers = append(stack.Layers, blob)
 		}
 		// The layers that are counted on must outlast the making of room.
-		beneath := &holds{dir: w.opts.CacheDir}
+		beneath := newHolds(w.opts.CacheDir)
 		defer beneath.release()
 		load := func() error {
 			tried = true

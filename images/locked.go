@@ -10,7 +10,6 @@ import (
 	"github.com/docker/go-units"
 
 	"drydock/bench"
-	"drydock/images/bundle"
 	"drydock/images/lock"
 	"drydock/sandbox/judge"
 )
@@ -110,11 +109,6 @@ func (w *work) prepareLocked(ctx context.Context, r *bench.Recipe, p *pin) (*Env
 	if !same || w.opts.Readmit {
 		admission = nil
 	}
-	if w.engine != nil {
-		if warning := Emulation(found.platform(), w.engine.Info().Platform); warning != "" {
-			w.warn("%s", warning)
-		}
-	}
 	env, err := w.admit(ctx, r, v, found, judge.AdmitOptions{Record: admission})
 	if err != nil {
 		return nil, err
@@ -150,35 +144,6 @@ func describe(c lock.Conditions) string {
 		text += fmt.Sprintf(", a timeout of %g s", c.Timeout)
 	}
 	return text
-}
-
-// lockedImage returns the locked image from the engine or the bundle, or the zero image.
-func (w *work) lockedImage(ctx context.Context, p *pin) (image, error) {
-	if w.engine != nil {
-		if found, err := w.findID(ctx, p.Image.String()); found.ref != "" || err != nil {
-			return found, err
-		}
-	}
-	entry := w.opts.Bundle.Entry(p.ID)
-	if entry == nil || entry.ImageID != p.Image {
-		if w.engine == nil {
-			return image{}, fmt.Errorf("the bundle does not have the locked image of %s, %.19s, and nothing can be built without a Docker engine", p.ID, p.Image)
-		}
-		return image{}, nil
-	}
-	packed, err := unpackable(ctx, entry)
-	if err != nil {
-		return image{}, err
-	}
-	if w.engine == nil {
-		return image{ref: packed.ID.String(), config: packed.Config}, nil
-	}
-	loads, _, err := w.verify(ctx, []*bundle.Image{packed}, false)
-	if err != nil {
-		return image{}, err
-	}
-	found, _, err := w.loadPacked(ctx, packed, loads, false)
-	return found, err
 }
 
 // findID returns the image of ours that has this ID, under any name, or the zero image.

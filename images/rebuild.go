@@ -16,6 +16,9 @@ import (
 
 // rebuild builds a recipe from the locked versions and no others.
 func (w *work) rebuild(ctx context.Context, r *bench.Recipe, v variant, p *pin) (image, error) {
+	if err := w.needEngine(fmt.Sprintf("the bundle does not have the locked image of %s, %.19s", p.ID, p.Image)); err != nil {
+		return image{}, err
+	}
 	if platform := w.engine.Info().Platform; platform != p.Platform {
 		return image{}, fmt.Errorf("the locked image is for %s and cannot be rebuilt on a %s engine; import it, or write a new lock", p.Platform, platform)
 	}

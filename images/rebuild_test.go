@@ -56,7 +56,7 @@ func TestPruningABugLeavesWhatOthersNeed(t *testing.T) {
 }
 
 func TestAHeldImageCannotBeSeized(t *testing.T) {
-	h := &holds{dir: t.TempDir()}
+	h := newHolds(t.TempDir())
 	if err := h.add(t.Context(), "drydock:bug-1"); err != nil {
 		t.Fatal(err)
 	}

@@ -32,8 +32,8 @@ func (w *work) Run(ctx context.Context, job bench.Job) (tree.Tree, error) {
 		}
 	}
 
-	if w.engine == nil {
-		return nil, fmt.Errorf("%s needs a Docker engine", job.Name)
+	if err := w.needEngine(job.Name + " needs an image"); err != nil {
+		return nil, err
 	}
 	if job.Inputs != nil {
 		inputs, err := job.Inputs(ctx)

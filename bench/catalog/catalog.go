@@ -61,7 +61,8 @@ func isUsage(err error) bool {
 	return ok
 }
 
-// Catalog reads each dataset once, when it is first named. It is safe for concurrent use.
+// Catalog reads each dataset once, when it is first named, and a project's folder each time.
+// It is safe for concurrent use.
 type Catalog struct {
 	opts  Options
 	repos *gitcache.Cache
@@ -156,7 +157,7 @@ func (c *Catalog) resolve(ctx context.Context, selectors []selector) ([]*item, e
 	var (
 		items  []*item
 		failed []error
-		seen   = map[*item]bool{}
+		seen   = map[string]bool{}
 	)
 	for _, s := range selectors {
 		found, err := c.find(ctx, s)
@@ -169,8 +170,8 @@ func (c *Catalog) resolve(ctx context.Context, selectors []selector) ([]*item, e
 			failed = append(failed, err)
 		}
 		for _, it := range found {
-			if !seen[it] {
-				seen[it] = true
+			if !seen[it.Bug.ID] {
+				seen[it.Bug.ID] = true
 				items = append(items, it)
 			}
 		}

@@ -287,3 +287,21 @@ func FuzzSelector(f *testing.F) {
 		}
 	})
 }
+
+func TestAFolderIsReadAgainEachTimeItIsSelected(t *testing.T) {
+	c, dir := New(Options{CacheDir: t.TempDir()}), t.TempDir()
+	for _, source := range []string{"x = 1\n", "x = 2\n"} {
+		gittest.Write(t, dir, map[string]string{"kit.py": source, "test_kit.py": "def test_a(): pass\n", "requirements.txt": ""})
+		bugs, err := c.Select(t.Context(), []string{dir, dir})
+		if err != nil || len(bugs) != 1 {
+			t.Fatal(bugs, err)
+		}
+		recipe, err := bugs[0].Recipe(t.Context(), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := string(recipe.Tree["kit.py"].Data); got != source {
+			t.Errorf("got %q, want %q", got, source)
+		}
+	}
+}

@@ -56,12 +56,10 @@ func (c *Catalog) addProject(bug *bench.Bug) (*item, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	id := strings.ToLower(bug.ID)
-	if it := c.projects[id]; it != nil {
-		if it.Bug.Dir != bug.Dir {
-			return nil, usagef("%s and %s are both %s, and their results would overwrite each other; "+
-				`give one of them name = "..." in its bug.toml`, cmp.Or(it.Bug.Dir, "the imported project"), bug.Dir, bug.ID)
-		}
-		return it, nil
+	// A folder that is selected again replaces what was read of it before.
+	if known := c.projects[id]; known != nil && known.Bug.Dir != bug.Dir {
+		return nil, usagef("%s and %s are both %s, and their results would overwrite each other; "+
+			`give one of them name = "..." in its bug.toml`, cmp.Or(known.Bug.Dir, "the imported project"), bug.Dir, bug.ID)
 	}
 	for key, o := range c.opts.Overrides {
 		if strings.EqualFold(key, id) {

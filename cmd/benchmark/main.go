@@ -5,38 +5,27 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 
 	"github.com/spf13/pflag"
 
-	"drydock/bench"
-	"drydock/bench/catalog"
+	"drydock"
 	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/measurement"
 	"drydock/images"
-	"drydock/sandbox/docker"
-	"drydock/sandbox/judge"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "benchmark:", err)
-		os.Exit(1)
-	}
-}
+func main() { measurement.Main(run) }
 
 // rig is what every measurement shares.
 type rig struct {
-	engine  *docker.Engine
-	options judge.Options
+	// harness holds the images. Each timed pass opens one of its own, with the same options.
+	harness *drydock.Harness
+	options drydock.Options
 	// candidates is how many are judged for each bug, and samples how many are timed singly.
 	candidates, samples int
 }
@@ -52,29 +41,32 @@ func run(ctx context.Context) error {
 	if len(selectors) == 0 {
 		selectors, _ = filepath.Glob("examples/*") // The pattern is well formed.
 	}
-	cfg, err := config.Load(config.Sources{Flags: &flags, Environ: os.Environ(), Dir: ".", Trees: config.Trees(selectors)})
+	cfg, bugs, err := measurement.Select(ctx, &flags, selectors)
 	if err != nil {
 		return err
 	}
-	bugs, err := catalog.New(catalog.Options{Data: cfg.Data, Repos: cfg.Repos, CacheDir: cfg.CacheDir, Overrides: cfg.Overrides}).Select(ctx, selectors)
-	if err != nil {
+	r.options = measurement.Options(cfg)
+	r.options.Progress = progress
+	if r.harness, err = drydock.Open(ctx, r.options); err != nil {
 		return err
 	}
-	if r.engine, err = docker.Connect(ctx, docker.Options{OCIRuntime: cfg.OCIRuntime}); err != nil {
-		return err
-	}
-	defer r.engine.Close()
-	info := r.engine.Info()
-	r.options = judge.Options{
-		Limits: cfg.Limits(), Jobs: cmp.Or(cfg.Jobs, judge.DefaultJobs(info.CPUs, info.Memory, cfg.Limits())),
-		CacheDir: cfg.CacheDir, NoCache: true, AdmissionRuns: cfg.AdmissionRuns, Runtime: cfg.OCIRuntime,
-	}
-	fmt.Printf("%s %s, %d cores, %d GiB, --jobs %d\n", info.Product, info.Version, info.CPUs, info.Memory>>30, r.options.Jobs)
+	defer r.harness.Close()
+	info := r.harness.Info()
+	r.options.Jobs, r.options.Warn = info.Jobs, nil
+	fmt.Printf("%s %s, %d cores, %d GiB, --jobs %d\n", info.Product, info.Version, info.CPUs, info.Memory>>30, info.Jobs)
 
 	// Everything is built before anything is timed.
-	envs, err := r.prepare(ctx, cfg, bugs)
-	if err != nil {
-		return err
+	var envs []*images.Environment
+	for _, bug := range bugs {
+		env, err := r.harness.Prepare(ctx, bug)
+		if err != nil {
+			return fmt.Errorf("%s: %w", bug.ID, err)
+		}
+		defer env.Close()
+		if !env.Admission.Admitted {
+			return fmt.Errorf("%s is not admitted: %s", bug.ID, env.Admission.Reason)
+		}
+		envs = append(envs, env.Environment)
 	}
 	var results []*result
 	for _, env := range envs {
@@ -89,27 +81,6 @@ func run(ctx context.Context) error {
 		return errors.New("fast and plain disagree on what is plausible")
 	}
 	return nil
-}
-
-func (r *rig) prepare(ctx context.Context, cfg *config.Config, bugs []*bench.Bug) ([]*images.Environment, error) {
-	j := judge.New(r.engine, r.options)
-	defer j.Close()
-	builder := images.New(r.engine, j, images.Options{
-		CacheDir: cfg.CacheDir, BaseImage: cfg.BaseImage, Jobs: r.options.Jobs, Network: cfg.BuildNetwork,
-		Runtime: map[string]string{bench.Python: cfg.Python, bench.Java: cfg.JDK}, Progress: progress,
-	})
-	var envs []*images.Environment
-	for _, bug := range bugs {
-		env, err := builder.Prepare(ctx, bug)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", bug.ID, err)
-		}
-		if !env.Admission.Admitted {
-			return nil, fmt.Errorf("%s is not admitted: %s", bug.ID, env.Admission.Reason)
-		}
-		envs = append(envs, env)
-	}
-	return envs, nil
 }
 
 func progress(bug, step string) { fmt.Fprintf(os.Stderr, "%s: %s\n", bug, step) }

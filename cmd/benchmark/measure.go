@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"drydock"
 	"drydock/images"
 	"drydock/sandbox"
 	"drydock/sandbox/judge"
@@ -38,7 +39,7 @@ func (r *rig) measure(ctx context.Context, env *images.Environment) (*result, er
 	}
 	res := &result{bug: env.Bug.ID, language: env.Bug.Language}
 	var hand *byHand
-	_, err = r.session(env, false, func(s *judge.Session) (err error) {
+	_, err = r.session(ctx, env, false, func(s *judge.Session) (err error) {
 		hand, err = newByHand(ctx, s, env)
 		return err
 	})
@@ -55,7 +56,7 @@ func (r *rig) measure(ctx context.Context, env *images.Environment) (*result, er
 	}
 
 	progress(res.bug, "the triggers alone")
-	res.triggerSeconds, err = r.session(env, false, func(s *judge.Session) error {
+	res.triggerSeconds, err = r.session(ctx, env, false, func(s *judge.Session) error {
 		return r.each(ctx, len(all), r.options.Jobs, func(ctx context.Context, i int) error {
 			_, err := hand.run(ctx, s, all[i], res.fast.verdicts[i])
 			return err
@@ -73,14 +74,16 @@ func (r *rig) measure(ctx context.Context, env *images.Environment) (*result, er
 }
 
 // session times some work from before the first container until the last is gone.
-func (r *rig) session(env *images.Environment, plain bool, work func(*judge.Session) error) (seconds float64, err error) {
+func (r *rig) session(ctx context.Context, env *images.Environment, plain bool, work func(*judge.Session) error) (seconds float64, err error) {
 	options := r.options
 	options.Plain = plain
+	h, err := drydock.Open(ctx, options)
+	if err != nil {
+		return 0, err
+	}
 	began := time.Now()
-	j := judge.New(r.engine, options)
-	s := j.Open(env.Subject, env.Admission)
-	err = work(s)
-	_, _ = s.Close(), j.Close() // They only tidy up.
+	s := h.Judge().Open(env.Subject, env.Admission)
+	err = errors.Join(work(s), s.Close(), h.Close())
 	return time.Since(began).Seconds(), err
 }
 
@@ -95,7 +98,7 @@ func (r *rig) each(ctx context.Context, n, atOnce int, do func(context.Context, 
 
 func (r *rig) judgeAll(ctx context.Context, env *images.Environment, all []candidate, plain bool) (p pass, err error) {
 	p.verdicts = make([]judge.Verdict, len(all))
-	p.seconds, err = r.session(env, plain, func(s *judge.Session) error {
+	p.seconds, err = r.session(ctx, env, plain, func(s *judge.Session) error {
 		s.Expect(len(all))
 		return r.each(ctx, len(all), 2*r.options.Jobs, func(ctx context.Context, i int) (err error) {
 			p.verdicts[i], err = s.Validate(ctx, all[i].diff)
@@ -111,7 +114,7 @@ func (r *rig) timeEmpty(ctx context.Context, env *images.Environment, n int) (se
 	began := time.Now()
 	err = r.each(ctx, n, 2*r.options.Jobs, func(ctx context.Context, _ int) error {
 		spec := sandbox.Spec{Image: env.Ref, Command: []string{"true"}, Scratch: []string{"/work", "/tmp"}, Limits: r.options.Limits}
-		container, err := r.engine.Start(ctx, spec)
+		container, err := r.harness.Runtime().Start(ctx, spec)
 		if err != nil {
 			return err
 		}
@@ -129,7 +132,7 @@ func (r *rig) timeSingly(ctx context.Context, hand *byHand, all []candidate, res
 	}
 	// The pool is warm after twice the longest wait for a container that the fast pass saw.
 	pause := time.Duration((0.3 + 2*slices.Max(starts)) * float64(time.Second))
-	_, err := r.session(hand.env, false, func(s *judge.Session) error {
+	_, err := r.session(ctx, hand.env, false, func(s *judge.Session) error {
 		for i, v := range res.fast.verdicts {
 			if v.Outcome != judge.TriggerFailed || len(res.warm) == r.samples {
 				continue

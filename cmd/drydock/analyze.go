@@ -44,7 +44,7 @@ func (a *app) analyze(ctx context.Context, selectors []string) error {
 		}
 		plan.Models = append(plan.Models, agents.Peer{Model: model, Info: model.Info()})
 	}
-	h, err := a.connect(ctx, s, log)
+	h, err := a.connect(ctx, s, logTo(log))
 	if err != nil {
 		return err
 	}

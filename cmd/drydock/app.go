@@ -3,19 +3,16 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"os"
 	"slices"
-	"time"
 
 	"golang.org/x/term"
 
+	"drydock"
 	"drydock/bench"
 	"drydock/bench/catalog"
-	"drydock/bench/reports"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/progress"
 	"drydock/cmd/internal/report"
@@ -34,10 +31,6 @@ type app struct {
 	json, verbose, debug, check, readmit bool
 	first                                int
 
-	// acceptRebuild is set by the commands that go on with a rebuilt image that is not the locked one.
-	acceptRebuild bool
-	// freesSpace is set by the commands that must work on a full disk.
-	freesSpace bool
 	// started is set once the command line has been parsed.
 	started bool
 	// partial is set if a dataset that was named could not be read.
@@ -70,40 +63,20 @@ func terminalOf(stream any) *os.File {
 // settings loads the configuration. No file in one of the trees is trusted, and
 // stored holds the settings of a run that is being resumed.
 func (a *app) settings(trees []string, stored json.RawMessage) (*config.Config, error) {
-	cfg, err := a.loadSettings(trees, stored)
+	cfg, err := config.LoadHere(&a.flags, trees, stored)
+	if err == nil {
+		err = cfg.Setenv()
+	}
 	if err != nil {
 		return nil, usageError{err}
 	}
 	for _, note := range cfg.Notes {
 		a.display.Note("note: %s", note)
 	}
-	for name, value := range cfg.Export {
-		if err := os.Setenv(name, value); err != nil {
-			return nil, usagef("set %s: %w", name, err)
-		}
-	}
 	return cfg, nil
 }
 
-func (a *app) loadSettings(trees []string, stored json.RawMessage) (*config.Config, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, fmt.Errorf("the working directory is gone (%w); change to another", err)
-	}
-	userDir, _ := os.UserConfigDir() // Without a home there is no such file.
-	return config.Load(config.Sources{Flags: &a.flags, Environ: os.Environ(), Dir: dir, UserDir: userDir, Trees: trees, Stored: stored})
-}
-
-func catalogOptions(s *config.Settings) catalog.Options {
-	// The datasets of bug reports are named in the same setting.
-	data := maps.Clone(s.Data)
-	maps.DeleteFunc(data, func(name, _ string) bool { return reports.Selects(name) })
-	return catalog.Options{
-		Bundle: s.Bundle, Packed: func(ctx context.Context) ([]*bench.Bug, error) { return packedBugs(ctx, s) },
-		Data: data, Repos: s.Repos, CacheDir: s.CacheDir, Overrides: s.Overrides, Filter: s.Filter(), Failing: s.Failing,
-		CaseTimeout: time.Duration(s.CaseTimeout), Tolerance: s.Tolerance,
-	}
-}
+func catalogOptions(s *config.Settings) catalog.Options { return s.Harness().CatalogOptions() }
 
 func (a *app) catalog(opts catalog.Options) *catalog.Catalog {
 	opts.Progress = func(text string) { a.display.Note("%s", text) }
@@ -127,9 +100,9 @@ func (a *app) choose(ctx context.Context, selectors []string) (*selection, error
 		return nil, err
 	}
 	if len(selectors) == 0 && cfg.Lock != "" {
-		locked, err := readLock(cfg.Lock)
+		locked, err := drydock.ReadLock(cfg.Lock)
 		if err != nil {
-			return nil, usageError{err}
+			return nil, err
 		}
 		for _, bug := range locked.Bugs() {
 			selectors = append(selectors, bug.ID)

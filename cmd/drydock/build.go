@@ -26,7 +26,7 @@ and pass with the reference fix. Tests that do not pass reliably are left out by
 }
 
 func (a *app) build(ctx context.Context, selectors []string, f shardFlags) error {
-	a.acceptRebuild = true // A rebuild that is not the locked image is admitted afresh.
+
 	s, err := a.chooseSome(ctx, selectors)
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (a *app) build(ctx context.Context, selectors []string, f shardFlags) error
 			return a.outcome(false, false)
 		}
 	}
-	h, err := a.connect(ctx, s, a.logger(nil))
+	h, err := a.connect(ctx, s, acceptRebuild)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (a *app) completeBugs(_ *cobra.Command, selectors []string, prefix string) 
 	if strings.HasPrefix(prefix, "@") {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	cfg, err := a.loadSettings(config.Trees(selectors), nil)
+	cfg, err := config.LoadHere(&a.flags, config.Trees(selectors), nil)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveFilterDirs
 	}
@@ -56,7 +56,7 @@ func (a *app) completeBugs(_ *cobra.Command, selectors []string, prefix string) 
 
 func (a *app) completeModels(cmd *cobra.Command, selectors []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	// The bugs may not be typed yet, so no file here may choose the server that is asked.
-	cfg, err := a.loadSettings(config.Trees(append(selectors, ".")), nil)
+	cfg, err := config.LoadHere(&a.flags, config.Trees(append(selectors, ".")), nil)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -16,7 +16,6 @@ import (
 	"drydock/cmd/internal/report"
 	"drydock/images"
 	"drydock/internal/store"
-	"drydock/sandbox/docker"
 	"drydock/sandbox/judge"
 )
 
@@ -81,7 +80,7 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 }
 
 func (c *checkup) engine(ctx context.Context) {
-	engine, err := docker.Connect(ctx, docker.Options{OCIRuntime: c.OCIRuntime})
+	engine, err := c.Harness().ConnectDocker(ctx)
 	if err != nil {
 		c.add("engine", "problem", "%v", err)
 		return
@@ -100,17 +99,17 @@ func (c *checkup) engine(ctx context.Context) {
 	case len(info.Warnings) == 0:
 		c.add("limits", "ok", "%s, each with %s of memory and %d processes", report.Count(jobs, "job"), each, limits.Processes)
 	}
-	if root := engineRoot(info); root != "" {
-		c.disk("engine disk", root, leastForEngine)
+	if root := info.LocalRoot(); root != "" {
+		c.disk("engine disk", root, store.LeastForImages)
 	}
 }
 
 func (c *checkup) cache() {
-	if err := checkCache(c.CacheDir); err != nil {
+	if err := store.CheckCache(c.CacheDir); err != nil {
 		c.add("cache", "problem", "%v", err)
 		return
 	}
-	c.disk("cache", c.CacheDir, leastForCache)
+	c.disk("cache", c.CacheDir, store.LeastForCache)
 }
 
 func (c *checkup) disk(check, dir string, least uint64) {

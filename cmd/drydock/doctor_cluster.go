@@ -13,11 +13,13 @@ import (
 
 	"github.com/docker/go-units"
 
+	"drydock"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/pack"
 	"drydock/cmd/internal/report"
 	"drydock/images/bundle"
 	"drydock/internal/clean"
+	"drydock/internal/store"
 	"drydock/sandbox"
 	"drydock/sandbox/apptainer"
 	"drydock/sandbox/judge"
@@ -37,14 +39,14 @@ func (c *checkup) sandbox(ctx context.Context) {
 
 func (c *checkup) apptainer(ctx context.Context) {
 	var b *bundle.Bundle
-	err := checkApptainerSettings(c.Settings)
+	err := c.Harness().Check()
 	if err == nil {
-		b, err = openBundle(ctx, c.Bundle)
+		b, err = drydock.OpenBundle(ctx, c.Bundle)
 	}
 	if err != nil {
 		c.add("bundle", "problem", "%v", err)
 	}
-	rt, err := openApptainer(ctx, c.Settings, b)
+	rt, err := c.Harness().OpenApptainer(ctx, b)
 	if err != nil {
 		c.add("sandbox", "problem", "%v", err)
 		return
@@ -61,7 +63,7 @@ func (c *checkup) apptainer(ctx context.Context) {
 	if jobs := cmp.Or(c.Jobs, judge.DefaultJobs(info.CPUs, info.Memory, limits)); int64(jobs)*limits.Memory > info.Memory {
 		c.add("limits", "warning", "%s of %s each can take more memory than there is; lower --jobs or --memory", report.Count(jobs, "job"), units.BytesSize(float64(limits.Memory)))
 	}
-	c.disk("image disk", apptainerDir(c.Settings), leastForEngine)
+	c.disk("image disk", c.Harness().UnpackDir(), store.LeastForImages)
 	if path, err := exec.LookPath("sbatch"); err == nil {
 		c.add("slurm", "ok", "%s", path)
 	} else {
@@ -86,7 +88,7 @@ func (c *checkup) isolation(ctx context.Context, rt *apptainer.Runtime, b *bundl
 	case err != nil:
 		c.add("isolation", "problem", "%v", err)
 	case exit.Code != 0:
-		c.add("isolation", "problem", "`true` ended with status %d in the image of %s; remove %s to have it unpacked again", exit.Code, b.Entries[i].ID, apptainerDir(c.Settings))
+		c.add("isolation", "problem", "`true` ended with status %d in the image of %s; remove %s to have it unpacked again", exit.Code, b.Entries[i].ID, c.Harness().UnpackDir())
 	default:
 		c.add("isolation", "ok", "the image of %s runs with its own processes, network and files, and no privileges", b.Entries[i].ID)
 	}

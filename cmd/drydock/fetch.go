@@ -9,6 +9,7 @@ import (
 	"drydock/bench/reports"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/report"
+	"drydock/internal/store"
 )
 
 func (a *app) fetchCommand() *cobra.Command {
@@ -67,7 +68,7 @@ func (a *app) fetch(ctx context.Context, selectors []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkCache(cfg.CacheDir); err != nil {
+	if err := store.CheckCache(cfg.CacheDir); err != nil {
 		return err
 	}
 	c := a.catalog(catalogOptions(&cfg.Settings))

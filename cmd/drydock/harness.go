@@ -1,148 +1,112 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"slices"
 	"time"
 
-	"github.com/docker/go-units"
-
+	"drydock"
 	"drydock/bench"
 	"drydock/cmd/internal/campaign"
-	"drydock/cmd/internal/config"
-	"drydock/cmd/internal/report"
 	"drydock/images"
-	"drydock/internal/store"
-	"drydock/sandbox/docker"
-	"drydock/sandbox/judge"
+	"drydock/images/lock"
 )
 
-// The free space below which work is not begun, as it would soon fail.
-const (
-	leastForRun    = 256 << 10
-	leastForCache  = 32 << 20
-	leastForEngine = 256 << 20
-)
-
-// harness is the engine with what builds and judges on it.
+// harness is a drydock.Harness with a campaign over the selected bugs.
 type harness struct {
 	campaign.Campaign
-	judge   *judge.Judge
-	builder *images.Builder
-	// warnings say what the sandbox cannot enforce, and about describes it in run.json.
-	warnings []string
-	about    map[string]any
-	release  func() error
+	*drydock.Harness
+	// journal is the lock of the run, if there is a run.
+	journal *lock.Journal
 }
 
-// connect checks the engine and the disks, and sweeps what dead processes left.
-func (a *app) connect(ctx context.Context, s *selection, log *slog.Logger) (*harness, error) {
-	if err := checkCache(s.CacheDir); err != nil {
-		return nil, err
-	}
-	if s.Sandbox == config.Apptainer {
-		return a.connectApptainer(ctx, s, log)
-	}
-	return a.connectDocker(ctx, s, log)
+// harnessOptions returns those of the settings, with the display for all that is said.
+func (a *app) harnessOptions(s *selection) drydock.Options {
+	opts := s.Harness()
+	opts.Edition, opts.Readmit, opts.Log = s.edition, a.readmit, a.logger(nil)
+	opts.Warn = func(text string) { a.display.Note("warning: %s", text) }
+	opts.Note = func(text string) { a.display.Note("%s", text) }
+	opts.Progress = a.step
+	return opts
 }
 
-func (a *app) connectDocker(ctx context.Context, s *selection, log *slog.Logger) (*harness, error) {
-	// A mistake in these shows before any trouble with the engine.
-	opts, err := a.imageOptions(ctx, s, log)
+// connect opens a harness that follows the settings, as far as adjust leaves them.
+func (a *app) connect(ctx context.Context, s *selection, adjust ...func(*drydock.Options)) (*harness, error) {
+	opts := a.harnessOptions(s)
+	for _, change := range adjust {
+		change(&opts)
+	}
+	opened, err := drydock.Open(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
-	engine, err := docker.Connect(ctx, docker.Options{OCIRuntime: s.OCIRuntime})
+	h := &harness{Harness: opened}
+	h.Campaign = campaign.Campaign{
+		Bugs: s.bugs, Jobs: opened.Info().Jobs, Progress: a.display, Log: opts.Log, DiskIsLimited: opts.MaxDisk > 0,
+		Prepare: h.prepare,
+		Open:    func(env *images.Environment) campaign.Session { return h.Judge().Open(env.Subject, env.Admission) },
+	}
+	return h, nil
+}
+
+// acceptRebuild goes on with a rebuilt image that is not the locked one, and admits it afresh.
+func acceptRebuild(opts *drydock.Options) { opts.AcceptRebuild = true }
+
+// onDocker is for the commands that work on an engine's images, whatever the sandbox is.
+func onDocker(opts *drydock.Options) { opts.Sandbox = drydock.Docker }
+
+func logTo(log *slog.Logger) func(*drydock.Options) {
+	return func(opts *drydock.Options) { opts.Log = log }
+}
+
+// prepare returns a bug's environment, whose image is kept until ctx ends, and adds it to the run's lock.
+func (h *harness) prepare(ctx context.Context, bug *bench.Bug) (*images.Environment, error) {
+	env, err := h.Images().Prepare(ctx, bug)
+	if err != nil || h.journal == nil {
+		return env, err
+	}
+	locked, err := env.Lock(ctx)
+	if err == nil {
+		err = h.journal.Add(ctx, locked)
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("keep the run's lock: %w", err)
 	}
-	info := engine.Info()
-	for _, warning := range info.Warnings {
-		a.display.Note("warning: %s", warning)
-	}
-	// Sweeping comes first, as it may free the space that is asked for next.
-	switch removed, err := engine.Sweep(ctx); {
-	case err != nil && ctx.Err() == nil:
-		a.display.Note("warning: what an earlier run left behind could not be removed: %v", err)
-	case removed > 0:
-		a.display.Note("Removed %s of a run that was killed.", report.Count(removed, "leftover"))
-	}
-	if root := engineRoot(info); root != "" && !a.freesSpace {
-		if err := needSpace(root, "the engine's images", leastForEngine); err != nil {
-			return nil, errors.Join(err, engine.Close())
+	return env, nil
+}
+
+// close completes the run's lock, and waits until every container is gone. A fault in that changes no result.
+func (h *harness) close() {
+	if h.journal != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		if err := h.journal.Flush(ctx); err != nil {
+			h.Log.Error("the run's lock is not complete; resume the run to finish it", "error", err)
 		}
 	}
-	jobs := cmp.Or(s.Jobs, judge.DefaultJobs(info.CPUs, info.Memory, s.Limits()))
-	j := judge.New(engine, judgeOptions(s, jobs, log))
-	opts.Jobs = jobs
-	builder := images.New(engine, j, opts)
-	return &harness{
-		Campaign: a.campaign(s, j, builder.Prepare, jobs, log), judge: j, builder: builder, release: engine.Close,
-		warnings: slices.Concat(info.Warnings, emulated(s.bugs, opts, info.Platform)),
-		about: map[string]any{
-			"version": info.Version, "platform": info.Platform, "storage_driver": info.StorageDriver,
-			"cpus": info.CPUs, "memory": info.Memory, "rootless": info.Rootless, "jobs": jobs,
-		},
-	}, nil
-}
-
-func judgeOptions(s *selection, jobs int, log *slog.Logger) judge.Options {
-	return judge.Options{
-		Limits: s.Limits(), Timeout: time.Duration(s.Timeout), Jobs: jobs, CacheDir: s.CacheDir,
-		NoCache: s.NoCache, Plain: s.Plain, IgnoreTestEdits: s.IgnoreTestEdits, AdmissionRuns: s.AdmissionRuns,
-		Runtime: s.OCIRuntime, Log: log,
-	}
-}
-
-func (a *app) campaign(s *selection, j *judge.Judge, prepare func(context.Context, *bench.Bug) (*images.Environment, error), jobs int, log *slog.Logger) campaign.Campaign {
-	return campaign.Campaign{
-		Bugs: s.bugs, Prepare: prepare, Jobs: jobs, Progress: a.display, Log: log, Frugal: s.MaxDisk > 0,
-		Open: func(env *images.Environment) campaign.Session { return j.Open(env.Subject, env.Admission) },
-	}
-}
-
-// close waits until every container is gone. A fault in that changes no result.
-func (h *harness) close() {
-	if err := errors.Join(h.judge.Close(), h.release()); err != nil {
+	if err := h.Close(); err != nil {
 		h.Log.Debug("clean up", "error", err)
 	}
 }
 
-// engineRoot returns the folder of the engine's images, if it is on this machine.
-func engineRoot(info docker.Info) string {
-	if _, err := os.Stat(info.RootDir); err != nil || !info.Local {
-		return ""
+// about describes the runtime in run.json.
+func (h *harness) about() map[string]any {
+	info := h.Info()
+	about := map[string]any{"version": info.Version, "platform": info.Platform, "cpus": info.CPUs, "memory": info.Memory, "jobs": info.Jobs}
+	if info.Product == "Apptainer" {
+		about["sandbox"] = drydock.Apptainer
+	} else {
+		about["storage_driver"], about["rootless"] = info.StorageDriver, info.Rootless
 	}
-	return info.RootDir
+	return about
 }
 
-func checkCache(dir string) error {
-	if err := needSpace(dir, "the cache", leastForCache); err != nil {
-		return err
+// step shows a task's step, and takes the task off the display for an empty one.
+func (a *app) step(task, step string) {
+	if step == "" {
+		a.display.End(task)
+		return
 	}
-	err := os.MkdirAll(dir, 0o755)
-	if err == nil {
-		var f *os.File
-		if f, err = os.CreateTemp(dir, store.TempPrefix+"*"); err == nil {
-			err = errors.Join(f.Close(), os.Remove(f.Name()))
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write to the cache (%w); name another folder in DRYDOCK_CACHE_DIR", err)
-	}
-	return nil
-}
-
-// needSpace passes where the free space cannot be told: a write will then show it.
-func needSpace(dir, purpose string, least uint64) error {
-	if free, err := store.Free(dir); err == nil && free < least {
-		return fmt.Errorf("%w: %s has %s free for %s, and needs at least %s; free some space and try again",
-			store.ErrDiskFull, dir, units.BytesSize(float64(free)), purpose, units.BytesSize(float64(least)))
-	}
-	return nil
+	a.display.Step(task, step)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
+	"drydock"
 	"drydock/bench"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/report"
@@ -56,8 +57,7 @@ func (a *app) onEngine(ctx context.Context, selectors []string) (*harness, []str
 		}
 		ids = idsOf(s.bugs)
 	}
-	a.freesSpace, s.Lock = true, ""
-	h, err := a.connectDocker(ctx, s, a.logger(nil))
+	h, err := a.connect(ctx, s, onDocker, func(opts *drydock.Options) { opts.FullDisk, opts.Lock = true, "" })
 	return h, ids, err
 }
 
@@ -78,7 +78,7 @@ func (a *app) listImages(ctx context.Context, selectors []string) error {
 		return err
 	}
 	defer h.close()
-	inventory, err := h.builder.Inventory(ctx)
+	inventory, err := h.Images().Inventory(ctx)
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (a *app) prune(ctx context.Context, selectors []string, dry bool) error {
 		return err
 	}
 	defer h.close()
-	pruned, pruneErr := h.builder.Prune(ctx, ids, dry)
+	pruned, pruneErr := h.Images().Prune(ctx, ids, dry)
 	rows := [][]string{{"IMAGE", "BUG", "FREES"}}
 	var freed int64
 	var kept int

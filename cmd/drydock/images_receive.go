@@ -7,10 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"drydock"
 	"drydock/bench"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/report"
 	"drydock/images/bundle"
+	"drydock/internal/store"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -32,7 +34,7 @@ bugs are named by their IDs, such as bugsinpy:tqdm:1 or project:cart.`,
 		_, err := a.receive(ctx, args[1:], func(cacheDir string) (*bundle.Bundle, error) {
 			switch {
 			case args[0] != stdio:
-				return openBundle(ctx, args[0])
+				return drydock.OpenBundle(ctx, args[0])
 			case terminalOf(a.stdin) != nil:
 				return nil, usagef("standard input is a terminal; send a bundle to it, or name the file")
 			}
@@ -84,7 +86,7 @@ func (a *app) receive(ctx context.Context, selectors []string, open func(cacheDi
 	if err != nil {
 		return false, err
 	}
-	if err := checkCache(cfg.CacheDir); err != nil {
+	if err := store.CheckCache(cfg.CacheDir); err != nil {
 		return false, err
 	}
 	from, err := open(cfg.CacheDir)
@@ -98,12 +100,12 @@ func (a *app) receive(ctx context.Context, selectors []string, open func(cacheDi
 	}
 	// The user asks for these images, whatever the settings say of others.
 	s.Lock, s.Bundle, s.MaxDisk = "", "", 0
-	h, err := a.connectDocker(ctx, s, a.logger(nil))
+	h, err := a.connect(ctx, s, onDocker)
 	if err != nil {
 		return false, err
 	}
 	defer h.close()
-	done, traffic, err := h.builder.Import(ctx, from, entries)
+	done, traffic, err := h.Images().Import(ctx, from, entries)
 	if err != nil {
 		return false, fmt.Errorf("%w. Nothing was imported", err)
 	}

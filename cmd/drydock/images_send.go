@@ -62,7 +62,7 @@ func (a *app) gather(ctx context.Context, s *selection, h *harness, silent bool,
 	defer stop(nil)
 	c := h.Campaign
 	c.Prepare = func(ctx context.Context, bug *bench.Bug) (*images.Environment, error) {
-		env, err := h.Prepare(ctx, bug)
+		env, err := h.prepare(ctx, bug)
 		if err == nil {
 			if err = use(ctx, env); err != nil {
 				stop(err)
@@ -113,8 +113,7 @@ func (a *app) writeLock(ctx context.Context, selectors []string, to destination)
 	if err != nil {
 		return err
 	}
-	a.acceptRebuild = true
-	h, err := a.connect(ctx, s, a.logger(nil))
+	h, err := a.connect(ctx, s, acceptRebuild)
 	if err != nil {
 		return err
 	}
@@ -202,15 +201,12 @@ func (a *app) export(ctx context.Context, s *selection, to destination) (err err
 
 // send builds the bugs, writes them to w and closes it.
 func (a *app) send(ctx context.Context, s *selection, w *bundle.Writer, to destination) (failed int, traffic bundle.Traffic, err error) {
-	if err := checkCache(s.CacheDir); err != nil {
-		return 0, traffic, err
-	}
-	h, err := a.connectDocker(ctx, s, a.logger(nil))
+	h, err := a.connect(ctx, s, onDocker)
 	if err != nil {
 		return 0, traffic, err
 	}
 	defer h.close()
-	exporter := h.builder.Exporter(w)
+	exporter := h.Images().Exporter(w)
 	if failed, err = a.gather(ctx, s, h, to.path == stdio, exporter.Add); err == nil {
 		err = to.check(failed, len(s.bugs))
 	}

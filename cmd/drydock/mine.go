@@ -78,7 +78,7 @@ func (a *app) mine(ctx context.Context, repository string, f mineFlags) error {
 	if repo.Shallow() {
 		a.display.Note("note: %s is a shallow clone, so its older commits are not seen", repository)
 	}
-	h, err := a.connect(ctx, &selection{Config: cfg}, a.logger(nil))
+	h, err := a.connect(ctx, &selection{Config: cfg})
 	if err != nil {
 		return err
 	}

@@ -118,7 +118,7 @@ func markOwn(r *run) error {
 // ownSettings are the user's, with nothing from the run: neither its run.json nor a file
 // in its folder or in its projects.
 func (a *app) ownSettings(r *runs.Run, selectors []string) (*config.Config, error) {
-	return a.loadSettings(slices.Concat([]string{r.Dir}, slices.Collect(maps.Values(r.Manifest.Projects)), config.Trees(selectors)), nil)
+	return config.LoadHere(&a.flags, slices.Concat([]string{r.Dir}, slices.Collect(maps.Values(r.Manifest.Projects)), config.Trees(selectors)), nil)
 }
 
 // ownRun reports whether the user began the run, and in which working directory.

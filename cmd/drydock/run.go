@@ -23,7 +23,9 @@ import (
 	"drydock/cmd/internal/report"
 	"drydock/cmd/internal/runs"
 	"drydock/images"
+	"drydock/images/lock"
 	"drydock/internal/clean"
+	"drydock/internal/store"
 )
 
 // runFlags are those of the commands that keep a run folder.
@@ -171,10 +173,10 @@ func (a *app) reselect(ctx context.Context, r *run, f runFlags) error {
 
 // start connects to the engine and then writes run.json, from m for a new run.
 func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, error) {
-	if err := needSpace(r.Dir, "the run", leastForRun); err != nil {
+	if err := store.NeedSpace(r.Dir, "the run", store.LeastForRun); err != nil {
 		return nil, err
 	}
-	h, err := a.connect(ctx, r.selection, r.log)
+	h, err := a.connect(ctx, r.selection, logTo(r.log))
 	if err != nil {
 		return nil, err
 	}
@@ -183,8 +185,8 @@ func (a *app) start(ctx context.Context, r *run, m runs.Manifest) (*harness, err
 		return nil, err
 	}
 	h.Run, h.Bugs = r.Run, only(r.bugs, r.Bugs())
-	h.keepLock(r.Dir)
-	h.Prepare = a.withCaveats(h.Prepare)
+	h.journal = lock.NewJournal(r.Dir)
+	h.Campaign.Prepare = a.withCaveats(h.prepare)
 	a.resumeCommand = fmt.Sprintf("drydock %s --resume %s", r.command, clean.ShellWord(r.Dir))
 	if !r.Shard.Whole() {
 		a.resumeCommand += " --shard " + r.Shard.String()
@@ -201,25 +203,25 @@ func (a *app) record(r *run, h *harness, m runs.Manifest) error {
 			return err
 		}
 		// Another shard may have begun the run in the meantime, with other flags.
-		if _, err := a.loadSettings(r.trees(), r.Manifest.Settings); err != nil {
+		if _, err := config.LoadHere(&a.flags, r.trees(), r.Manifest.Settings); err != nil {
 			return usageError{err}
 		}
 	}
 	host, _ := os.Hostname() // It is only for people to read.
-	return r.Sit(runs.Resume{At: time.Now().UTC(), Drydock: versionText(), Host: host}, h.warnings)
+	return r.Sit(runs.Resume{At: time.Now().UTC(), Drydock: versionText(), Host: host}, h.Warnings(r.bugs))
 }
 
 func (r *run) begin(h *harness, m runs.Manifest) (err error) {
 	m.Shards, m.Edition = r.split, cmp.Or(r.edition, images.Edition)
 	m.Drydock, m.Command, m.Started = versionText(), r.command, time.Now().UTC()
 	m.Selectors, m.Bugs, m.Projects = r.selectors, idsOf(r.bugs), map[string]string{}
-	m.Seed, m.Warnings = int64(r.Seed), append([]string{}, h.warnings...)
+	m.Seed, m.Warnings = int64(r.Seed), append([]string{}, h.Warnings(r.bugs)...)
 	for _, bug := range r.bugs {
 		if bug.Dir != "" {
 			m.Projects[bug.ID] = bug.Dir
 		}
 	}
-	if m.Engine, err = json.Marshal(h.about); err != nil {
+	if m.Engine, err = json.Marshal(h.about()); err != nil {
 		return err
 	}
 	if m.Settings, err = r.Record(); err != nil {

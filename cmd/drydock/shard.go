@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"drydock"
 	"drydock/bench"
+	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/runs"
 	"drydock/cmd/internal/shard"
 	"drydock/images/lock"
@@ -86,7 +88,7 @@ func lockOf(ctx context.Context, s *selection) (*lock.File, error) {
 	whole := &lock.File{}
 	switch {
 	case s.Lock != "":
-		f, err := readLock(s.Lock)
+		f, err := drydock.ReadLock(s.Lock)
 		if err != nil {
 			return nil, usageError{err}
 		}
@@ -94,7 +96,7 @@ func lockOf(ctx context.Context, s *selection) (*lock.File, error) {
 	case s.Bundle == "":
 		return whole, nil
 	}
-	b, err := openBundle(ctx, s.Bundle)
+	b, err := drydock.OpenBundle(ctx, s.Bundle)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +150,7 @@ func only(bugs []*bench.Bug, ids []string) []*bench.Bug {
 // agreeOnSeed replaces a random seed by one that every shard of the run comes to by
 // itself. The settings are loaded again to tell: only a random seed then differs.
 func (a *app) agreeOnSeed(r *run) error {
-	again, err := a.loadSettings(r.trees(), nil)
+	again, err := config.LoadHere(&a.flags, r.trees(), nil)
 	if err != nil || again.Seed == r.Seed {
 		return err
 	}

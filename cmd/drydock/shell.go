@@ -49,12 +49,12 @@ func (a *app) shell(ctx context.Context, selector, patch string, command []strin
 			return usageError{err}
 		}
 	}
-	h, err := a.connect(ctx, s, a.logger(nil))
+	h, err := a.connect(ctx, s)
 	if err != nil {
 		return err
 	}
 	defer h.close()
-	env, err := h.Prepare(ctx, s.bugs[0])
+	env, err := h.prepare(ctx, s.bugs[0])
 	a.display.Close()
 	switch {
 	case err != nil:
@@ -66,7 +66,7 @@ func (a *app) shell(ctx context.Context, selector, patch string, command []strin
 	case !env.Admission.Admitted:
 		a.display.Note("note: %s is not admitted: %s", env.Bug.ID, env.Admission.Reason)
 	}
-	session := h.judge.Open(env.Subject, env.Admission)
+	session := h.Judge().Open(env.Subject, env.Admission)
 	defer session.Close()
 	if keyboard := terminalOf(a.stdin); keyboard != nil && a.terminal != nil && patch != "-" {
 		state, err := term.MakeRaw(int(keyboard.Fd()))

@@ -90,7 +90,7 @@ func (a *app) workOf(ctx context.Context, root *cobra.Command, args []string) (*
 	if w.bugs = len(s.bugs); w.name == "repair" {
 		_, _, err = strategyOf(&s.Settings)
 	}
-	return w, cmp.Or(err, checkApptainerSettings(&s.Settings))
+	return w, cmp.Or(err, s.Harness().Check())
 }
 
 // countReports loads an evaluation's sample. A dataset that must be downloaded is then

@@ -34,7 +34,7 @@ func (a *app) suspects(ctx context.Context, selectors []string) error {
 	if err != nil {
 		return err
 	}
-	h, err := a.connect(ctx, s, a.logger(nil))
+	h, err := a.connect(ctx, s)
 	if err != nil {
 		return err
 	}

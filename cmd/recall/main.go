@@ -10,33 +10,20 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"os/signal"
 	"slices"
 
 	"github.com/spf13/pflag"
 
+	"drydock"
 	"drydock/agents"
 	"drydock/agents/llm"
 	"drydock/bench"
-	"drydock/bench/catalog"
 	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/measurement"
 	"drydock/cmd/internal/runs"
-	"drydock/images"
-	"drydock/internal/tree"
-	"drydock/sandbox/docker"
-	"drydock/sandbox/judge"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "recall:", err)
-		os.Exit(1)
-	}
-}
+func main() { measurement.Main(run) }
 
 func run(ctx context.Context) error {
 	var flags config.Flags
@@ -44,15 +31,11 @@ func run(ctx context.Context) error {
 	runDir := pflag.String("run", "", "take the queries that a model wrote in this `RUN` of sig or pipeline (default: the faulty code is the query)")
 	listOnly := pflag.Bool("list", false, "only list the functions that each fix adds a call of")
 	pflag.Parse()
-	cfg, err := config.Load(config.Sources{Flags: &flags, Environ: os.Environ(), Dir: ".", Trees: config.Trees(pflag.Args())})
+	cfg, bugs, err := measurement.Select(ctx, &flags, pflag.Args())
 	if err != nil {
 		return err
 	}
-	bugs, err := catalog.New(catalog.Options{Data: cfg.Data, Repos: cfg.Repos, CacheDir: cfg.CacheDir, Overrides: cfg.Overrides}).Select(ctx, pflag.Args())
-	if err != nil {
-		return err
-	}
-	m := measurement{options: cfg.Options, setup: agents.Setup{CacheDir: cfg.CacheDir}}
+	m := tally{options: cfg.Options, setup: agents.Setup{CacheDir: cfg.CacheDir}}
 	if *runDir != "" {
 		if m.run, err = runs.View(*runDir); err != nil {
 			return err
@@ -79,29 +62,22 @@ func run(ctx context.Context) error {
 	return nil
 }
 
-var errNeedsEngine = errors.New("the source must be checked out in a container")
-
-type noWorkshop struct{}
-
-func (noWorkshop) Run(context.Context, bench.Job) (tree.Tree, error) { return nil, errNeedsEngine }
-
 // recipeOf builds a bug only if its source cannot be had otherwise.
 func recipeOf(ctx context.Context, cfg *config.Config, bug *bench.Bug) (*bench.Recipe, error) {
-	recipe, err := bug.Recipe(ctx, noWorkshop{})
-	if !errors.Is(err, errNeedsEngine) {
+	recipe, err := bug.Recipe(ctx, measurement.NoWorkshop{})
+	if !errors.Is(err, measurement.ErrNeedsEngine) {
 		return recipe, err
 	}
-	engine, err := docker.Connect(ctx, docker.Options{})
+	h, err := drydock.Open(ctx, measurement.Options(cfg))
 	if err != nil {
 		return nil, err
 	}
-	defer engine.Close()
-	j := judge.New(engine, judge.Options{Limits: cfg.Limits(), Jobs: 1, CacheDir: cfg.CacheDir})
-	defer j.Close()
-	env, err := images.New(engine, j, images.Options{CacheDir: cfg.CacheDir, BaseImage: cfg.BaseImage, Jobs: 1, Network: cfg.BuildNetwork}).Prepare(ctx, bug)
+	defer h.Close()
+	env, err := h.Prepare(ctx, bug)
 	if err != nil {
 		return nil, err
 	}
+	defer env.Close()
 	if env.Recipe == nil {
 		return nil, errors.New(env.Admission.Reason)
 	}

@@ -18,7 +18,7 @@ import (
 	"drydock/internal/retrieve"
 )
 
-type measurement struct {
+type tally struct {
 	options relrepair.Options
 	setup   agents.Setup
 	run     *runs.Run
@@ -30,7 +30,7 @@ type measurement struct {
 	byChance            float64
 }
 
-func (m *measurement) add(ctx context.Context, bug string, recipe *bench.Recipe) error {
+func (m *tally) add(ctx context.Context, bug string, recipe *bench.Recipe) error {
 	m.bugs++
 	locations, _, err := recipe.Suspects()
 	if err != nil {
@@ -67,7 +67,7 @@ func (m *measurement) add(ctx context.Context, bug string, recipe *bench.Recipe)
 }
 
 // count adds a wanted function that is a candidate to the totals, and describes its ranks.
-func (m *measurement) count(f *code.Symbol, rankings [][]retrieve.Hit, candidates int) string {
+func (m *tally) count(f *code.Symbol, rankings [][]retrieve.Hit, candidates int) string {
 	m.pooled++
 	m.byChance += min(1, float64(m.options.SigTop)/float64(candidates))
 	var ranks []int
@@ -86,7 +86,7 @@ func (m *measurement) count(f *code.Symbol, rankings [][]retrieve.Hit, candidate
 	return fmt.Sprintf(", ranked %v", ranks)
 }
 
-func (m *measurement) printTotals() {
+func (m *tally) printTotals() {
 	fmt.Printf("\n%d of %d fixes add a call; they call %d functions, of which %d are candidates in the pools %s\n",
 		m.qualified, m.bugs, m.wanted, m.pooled, strings.Join(m.options.SigPools, ","))
 	if m.setup.Embedder != nil {
@@ -150,7 +150,7 @@ func counterpart(x *code.Index, s *code.Symbol, loose bool) (found *code.Symbol)
 }
 
 // rank orders all the candidates for each query.
-func (m *measurement) rank(ctx context.Context, bug string, site retrieve.Site, candidates []*code.Symbol) ([][]retrieve.Hit, error) {
+func (m *tally) rank(ctx context.Context, bug string, site retrieve.Site, candidates []*code.Symbol) ([][]retrieve.Hit, error) {
 	if m.setup.Embedder == nil || len(candidates) == 0 {
 		return nil, nil
 	}
@@ -164,7 +164,7 @@ func (m *measurement) rank(ctx context.Context, bug string, site retrieve.Site, 
 	return rankings, err
 }
 
-func (m *measurement) queries(bug string, site retrieve.Site) ([]string, error) {
+func (m *tally) queries(bug string, site retrieve.Site) ([]string, error) {
 	if m.run == nil {
 		var text strings.Builder
 		for _, u := range site.Units {

@@ -13,32 +13,20 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"drydock"
 	"drydock/agents"
 	"drydock/agents/multifixer"
 	"drydock/bench"
-	"drydock/bench/catalog"
 	"drydock/cmd/internal/config"
-	"drydock/images"
-	"drydock/sandbox/docker"
-	"drydock/sandbox/judge"
+	"drydock/cmd/internal/measurement"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "refhunks:", err)
-		os.Exit(1)
-	}
-}
+func main() { measurement.Main(run) }
 
 // What can become of a bug, beside the outcome of its patch.
 const (
@@ -55,9 +43,8 @@ type checker struct {
 	cfg     *config.Config
 	verbose bool
 	style   string
-	// builder and judge are nil without containers.
-	builder *images.Builder
-	judge   *judge.Judge
+	// harness is nil without containers.
+	harness *drydock.Harness
 }
 
 func run(ctx context.Context) error {
@@ -71,25 +58,16 @@ func run(ctx context.Context) error {
 	if styles[c.style] == nil {
 		return fmt.Errorf("there is no style %q; see --help", c.style)
 	}
-	cfg, err := config.Load(config.Sources{Flags: &flags, Environ: os.Environ(), Dir: ".", Trees: config.Trees(pflag.Args())})
-	if c.cfg = cfg; err != nil {
-		return err
-	}
-	bugs, err := catalog.New(catalog.Options{Data: cfg.Data, Repos: cfg.Repos, CacheDir: cfg.CacheDir, Overrides: cfg.Overrides, Filter: cfg.Filter()}).Select(ctx, pflag.Args())
+	cfg, bugs, err := measurement.Select(ctx, &flags, pflag.Args())
 	if err != nil {
 		return err
 	}
+	c.cfg = cfg
 	if !*dry {
-		engine, err := docker.Connect(ctx, docker.Options{OCIRuntime: cfg.OCIRuntime})
-		if err != nil {
+		if c.harness, err = drydock.Open(ctx, measurement.Options(cfg)); err != nil {
 			return err
 		}
-		defer engine.Close()
-		c.judge = judge.New(engine, judge.Options{
-			Limits: cfg.Limits(), Jobs: 1, CacheDir: cfg.CacheDir, NoCache: true, AdmissionRuns: cfg.AdmissionRuns, Runtime: cfg.OCIRuntime,
-		})
-		defer c.judge.Close()
-		c.builder = images.New(engine, c.judge, images.Options{CacheDir: cfg.CacheDir, BaseImage: cfg.BaseImage, Jobs: 1, Network: cfg.BuildNetwork})
+		defer c.harness.Close()
 	}
 	totals, failed := map[string]int{}, false
 	for _, bug := range bugs {
@@ -98,7 +76,8 @@ func run(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", bug.ID, err)
 		}
 		totals[row.result]++
-		if failed = failed || row.failed; row.hunks > 0 {
+		failed = failed || row.failed
+		if row.hunks > 0 {
 			fmt.Printf("%-34s hunks %3d  files %2d  %s\n", bug.ID, row.hunks, row.files, row.result)
 		}
 	}
@@ -125,24 +104,26 @@ func (c *checker) check(ctx context.Context, bug *bench.Bug) (row, error) {
 	if size, err := bug.Size(); err == nil && size.Hunks < 2 {
 		return row{result: singleHunk}, nil
 	}
-	s := agents.Setup{Settings: agents.Settings{Patches: 1, Seed: int64(c.cfg.Seed), Probe: agents.ProbeSettings{Evidence: new(false)}}}
+	var s agents.Setup
 	var recipe *bench.Recipe
 	switch {
-	case c.builder != nil:
-		env, err := c.builder.Prepare(ctx, bug)
+	case c.harness != nil:
+		env, err := c.harness.Prepare(ctx, bug)
 		if err != nil {
 			return row{}, err
 		}
-		if env.Untested || !env.Admission.Admitted {
+		defer env.Close()
+		if !env.Admission.Admitted {
 			return row{result: notAdmitted}, nil
 		}
-		session := c.judge.Open(env.Subject, env.Admission)
-		defer session.Close()
-		recipe, s.Judge, s.Task.Failures = env.Recipe, session, env.Admission.Failures
+		if s.Judge, err = env.Session(); err != nil {
+			return row{}, err
+		}
+		recipe, s.Task.Failures = env.Recipe, env.Admission.Failures
 	case bug.Excerpt != nil:
 		recipe = bug.Excerpt(ctx)
 	default:
-		recipe, _ = bug.Recipe(ctx, noWorkshop{}) // The bug is then counted as skipped.
+		recipe, _ = bug.Recipe(ctx, measurement.NoWorkshop{}) // The bug is then counted as skipped.
 	}
 	if recipe == nil {
 		return row{result: noSource}, ctx.Err()
@@ -152,16 +133,16 @@ func (c *checker) check(ctx context.Context, bug *bench.Bug) (row, error) {
 
 func (c *checker) feed(ctx context.Context, bug *bench.Bug, recipe *bench.Recipe, s agents.Setup) (row, error) {
 	recipe.Locations = nil
-	locations, fromFix, err := recipe.Suspects()
-	if err != nil || len(locations) < 2 {
+	task, err := agents.NewTask(bug, recipe, s.Task.Failures)
+	if err != nil || len(task.Locations) < 2 {
 		return row{result: singleHunk}, err
 	}
-	model, err := newStandIn(recipe, locations, c.style)
+	model, err := newStandIn(recipe, task.Locations, c.style)
 	if err != nil {
 		return row{}, err
 	}
-	s.Model = model
-	s.Task.Bug, s.Task.Language, s.Task.Tree, s.Task.Locations, s.Task.FromFix = bug.ID, bug.Language, recipe.Tree, locations, fromFix
+	s.Task, s.Model = task, model
+	s.Settings = agents.Settings{Patches: 1, Seed: int64(c.cfg.Seed), Probe: agents.ProbeSettings{Evidence: new(false)}}
 	options := multifixer.Options(c.cfg.MultiSettings)
 	options.Without, options.Proposers = []string{"analysis"}, []string{"0"}
 	strategy, err := multifixer.New(options, nil)
@@ -181,10 +162,4 @@ func (c *checker) feed(ctx context.Context, bug *bench.Bug, recipe *bench.Recipe
 		r.result, r.failed = cmp.Or(patch.Outcome, "no patch")+", "+r.result, r.failed || !result.Repaired
 	}
 	return r, nil
-}
-
-type noWorkshop struct{}
-
-func (noWorkshop) Run(context.Context, bench.Job) (files, error) {
-	return nil, errors.New("no containers")
 }

@@ -20,12 +20,12 @@ import (
 // environment names none.
 type endpoint struct{ host, certs string }
 
-// findEndpoint looks at DOCKER_HOST, then at the current Docker context, then for
+// findEndpoint takes the given host, or looks at DOCKER_HOST, then at the current Docker context, then for
 // the system's socket, a rootless engine's, Docker Desktop's and Podman's.
-func findEndpoint() (endpoint, error) {
+func findEndpoint(given string) (endpoint, error) {
 	home, _ := os.UserHomeDir()
 	dir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
-	if host := os.Getenv(client.EnvOverrideHost); host != "" {
+	if host := cmp.Or(given, os.Getenv(client.EnvOverrideHost)); host != "" {
 		found := endpoint{host: host}
 		if os.Getenv(client.EnvTLSVerify) != "" && os.Getenv(client.EnvOverrideCertPath) == "" && strings.HasPrefix(host, "tcp://") {
 			found.certs = dir

@@ -28,7 +28,7 @@ func TestEndpointFollowsDockersOwnOrder(t *testing.T) {
 	} {
 		t.Setenv("DOCKER_HOST", c.host)
 		t.Setenv("DOCKER_CONTEXT", c.context)
-		if found, err := findEndpoint(); !strings.Contains(fmt.Sprint(found.host, err), c.want) {
+		if found, err := findEndpoint(""); !strings.Contains(fmt.Sprint(found.host, err), c.want) {
 			t.Errorf("got %q, %v; want %s", found.host, err, c.want)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"io/fs"
 	"maps"
 	"runtime"
@@ -26,6 +27,8 @@ const callTimeout = 2 * time.Minute
 
 // Options configure a connection. The zero value is the usual engine.
 type Options struct {
+	// Host is the engine's address, in place of DOCKER_HOST and the current Docker context.
+	Host string
 	// OCIRuntime names a runtime that the engine has, such as gVisor's "runsc".
 	OCIRuntime string
 }
@@ -45,6 +48,14 @@ type Info struct {
 	Warnings []string
 }
 
+// LocalRoot returns the folder of the engine's images if it is on this machine, and else "".
+func (i Info) LocalRoot() string {
+	if _, err := os.Stat(i.RootDir); err != nil || !i.Local {
+		return ""
+	}
+	return i.RootDir
+}
+
 // Engine is a connection to a Docker engine. It implements sandbox.Runtime.
 type Engine struct {
 	api        *client.Client
@@ -59,7 +70,7 @@ type Engine struct {
 
 // Connect finds the engine as the docker command does, and checks that it answers.
 func Connect(ctx context.Context, opts Options) (*Engine, error) {
-	endpoint, err := findEndpoint()
+	endpoint, err := findEndpoint(opts.Host)
 	if err != nil {
 		return nil, err
 	}

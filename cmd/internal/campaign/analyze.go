@@ -50,6 +50,9 @@ func (c *Campaign) Analyze(ctx context.Context, plan Plan, o multifixer.Options,
 
 func (c *Campaign) analyze(ctx context.Context, plan Plan, t *turn, bug *bench.Bug, o multifixer.Options, prompts prompt.Overrides, a *Analyzed) error {
 	defer c.Progress.End(bug.ID)
+	if err := c.awaitTurn(ctx, t); err != nil {
+		return err
+	}
 	env, err := c.Prepare(ctx, bug)
 	if err != nil {
 		return err

@@ -55,10 +55,10 @@ type Campaign struct {
 	Open    func(*images.Environment) Session
 	// Jobs is how many builds or candidates run at once.
 	Jobs int
-	// Frugal prepares no bug before its model's turn, since images are evicted to make room for others.
-	Frugal   bool
-	Progress Progress
-	Log      *slog.Logger
+	// DiskIsLimited says that a bug may have to wait for the room that others' images take.
+	DiskIsLimited bool
+	Progress      Progress
+	Log           *slog.Logger
 }
 
 const maxDetail = 4000

@@ -17,6 +17,7 @@ import (
 
 	"drydock/agents"
 	"drydock/agents/llm"
+	"drydock/agents/multifixer"
 	"drydock/bench"
 	"drydock/cmd/internal/runs"
 	"drydock/images"
@@ -243,4 +244,23 @@ func TestFailingModelStopsTheRun(t *testing.T) {
 			t.Errorf("got %v after %q, want %v", err, lines, fault)
 		}
 	}
+}
+
+// With room for one image, a bug that the second model prepared early would hold that room
+// while the first model still needs it.
+func TestAnalyzePreparesNoBugBeforeItsModelsTurnOnALimitedDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, "a b", runs.Model{Name: "M1"}, runs.Model{Name: "M2"})
+		w.DiskIsLimited = true
+		start := time.Now()
+		w.Prepare = func(context.Context, *bench.Bug) (*images.Environment, error) {
+			_ = w.call(fmt.Sprint("prepared after ", time.Since(start)))
+			time.Sleep(time.Second)
+			return &images.Environment{Admission: &judge.Admission{}}, nil
+		}
+		plan := Plan{Models: []agents.Peer{{Model: model{w, "M1"}}, {Model: model{w, "M2"}}}}
+		err := w.Analyze(t.Context(), plan, multifixer.Options{}, nil, func(Analyzed) error { return nil })
+		equal(t, err, nil)
+		equal(t, w.calls, []string{"prepared after 0s", "prepared after 0s", "prepared after 1s", "prepared after 1s"})
+	})
 }

@@ -106,13 +106,8 @@ func (r *repairer) prepareOnce(ctx context.Context, bug *bench.Bug) (*images.Env
 }
 
 func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
-	if r.Frugal {
-		// Or this bug would hold its image while it waits for one that waits for room.
-		select {
-		case <-t.begun:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	if err := r.awaitTurn(ctx, t); err != nil {
+		return err
 	}
 	caps := r.plan.Settings
 	rec.Budget = r.plan.Budget()

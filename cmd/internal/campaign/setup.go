@@ -14,17 +14,11 @@ import (
 // setup gives a strategy its view of a bug, without a model or a Memory. The function
 // that it returns ends the bug's containers.
 func (c *Campaign) setup(plan Plan, bug *bench.Bug, env *images.Environment) (agents.Setup, func(), error) {
-	locations, fromFix, err := env.Recipe.Suspects()
+	task, err := agents.NewTask(bug, env.Recipe, env.Admission.Failures)
 	if err != nil {
 		return agents.Setup{}, nil, err
 	}
-	s := agents.Setup{
-		Task: agents.Task{
-			Bug: bug.ID, Language: bug.Language, Report: bug.Report, Facts: bug.Facts,
-			Tree: env.Recipe.Tree, Locations: locations, FromFix: fromFix,
-		},
-		Embedder: plan.Embedder, CacheDir: plan.CacheDir, Settings: plan.Settings, Log: c.Log.With("bug", bug.ID),
-	}
+	s := agents.Setup{Task: task, Embedder: plan.Embedder, CacheDir: plan.CacheDir, Settings: plan.Settings, Log: c.Log.With("bug", bug.ID)}
 	if plan.CacheDir != "" {
 		s.Analyses = shelf(filepath.Join(plan.CacheDir, "analyses", bench.FileName(bug.ID)))
 	}
@@ -32,7 +26,7 @@ func (c *Campaign) setup(plan Plan, bug *bench.Bug, env *images.Environment) (ag
 		return s, func() {}, nil
 	}
 	session := c.Open(env)
-	s.Judge, s.Task.Failures = session, env.Admission.Failures
+	s.Judge = session
 	s.Probe, _ = session.(agents.Probe)
 	return s, func() { c.closeSession(bug, session) }, nil
 }

@@ -39,6 +39,21 @@ func newTurns(plan Plan, bugs int) []*turn {
 	return turns
 }
 
+// awaitTurn must come before a bug is prepared for a model. With a limited disk, it waits for
+// the model's turn. Otherwise the bug could hold its image while it waits for the model before,
+// whose last bug in turn waits for the room that this image takes.
+func (c *Campaign) awaitTurn(ctx context.Context, t *turn) error {
+	if !c.DiskIsLimited {
+		return nil
+	}
+	select {
+	case <-t.begun:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 // leave says that one more bug is done with the model.
 func (t *turn) leave() {
 	if t.left.Add(-1) == 0 {
