@@ -11,11 +11,11 @@ released=$cache/api-$release
 describe() {
 	mkdir -p "$released/source" &&
 		git archive "$release" | tar -x -C "$released/source" &&
-		(cd "$released/source" && "$apidiff" -m -w "$released/api" drydock) &&
+		(cd "$released/source" && rm -rf cmd e2e && "$apidiff" -m -w "$released/api" drydock) &&
 		rm -rf "$released/source"
 }
 
-apidiff=$(go tool -n apidiff)
+apidiff=$PWD/.tools/bin/apidiff
 provide "$released" describe || die "could not read the API of $release; a shallow clone needs \`git fetch --unshallow\`"
 # apidiff leaves out internal packages, and its exit status says nothing of what it found.
 breaks=$("$apidiff" -m -incompatible "$released/api" drydock 2> >(grep -v '^Ignoring internal package' >&2))

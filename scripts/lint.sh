@@ -14,5 +14,6 @@ check .tools/bin/mypy --strict dockerfiles/runner dockerfiles/steps cmd/benchmar
 check .tools/bin/vermin --target=3.6- --eval-annotations --violations --no-tips dockerfiles sandbox/apptainer
 check go vet -tags integration,soak,cluster,tuning ./...
 check .tools/bin/golangci-lint run ./...
+check scripts/api.sh
 
 ((${#failed[@]} == 0)) || die "lint failed: ${failed[*]}"

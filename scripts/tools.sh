@@ -22,3 +22,8 @@ provide "$dir" install || die "could not install the linters: they need micromam
 for tool in golangci-lint ruff mypy vermin; do
 	ln -sf "$dir/bin/$tool" ".tools/bin/$tool"
 done
+
+apidiff=v0.0.0-20261211212107-2c960c75c82f
+provide "$cache/apidiff-$apidiff" quietly apidiff env GOBIN="$cache/apidiff-$apidiff" go install "golang.org/x/exp/cmd/apidiff@$apidiff" ||
+	die "could not install apidiff"
+ln -sf "$cache/apidiff-$apidiff/apidiff" .tools/bin/apidiff
