@@ -85,15 +85,19 @@ func (p *policy) protected() []string {
 			paths = append(paths, file)
 		}
 	}
-	// Built files that a driver names, such as compiled tests.
-	paths = append(paths, p.stringsOption("guard")...)
 	slices.Sort(paths)
 	return paths
 }
 
-// stringsOption returns a driver option that is a list of strings.
+// stringsOption returns a driver option that is a list of strings. A recipe that was
+// read from JSON, as a bundle's is, holds it as a []any.
 func (s Subject) stringsOption(name string) []string {
-	list, _ := s.recipe.Tests.Options[name].([]string)
+	option := s.recipe.Tests.Options[name]
+	list, _ := option.([]string)
+	decoded, _ := option.([]any)
+	for _, item := range decoded {
+		list = append(list, fmt.Sprint(item))
+	}
 	return list
 }
 

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"encoding/json"
 	"testing"
 
 	"drydock/bench"
@@ -41,6 +42,35 @@ func TestPythonPolicy(t *testing.T) {
 		_, refused := p.read(patch.Format([]patch.Change{c}), nil)
 		if allowed && refused != nil || !allowed && (refused == nil || refused.outcome != Forbidden) {
 			t.Errorf("%s: got %+v, want allowed = %v", path, refused, allowed)
+		}
+	}
+}
+
+// A bundle holds a recipe as JSON, which does not keep the Go types of its options.
+func TestPolicyIsTheSameForARecipeFromJSON(t *testing.T) {
+	original := &bench.Recipe{
+		Language: bench.Python,
+		Tree:     tree.Tree{"app.py": tree.Text("old\n")},
+		Python:   &bench.PythonBuild{},
+		Tests:    bench.Tests{Options: map[string]any{"patterns": []string{"tests_*.py"}}},
+	}
+	data, err := json.Marshal(original.Tests)
+	if err != nil {
+		t.Fatal(err)
+	}
+	bundled := *original
+	bundled.Tests = bench.Tests{}
+	if err := json.Unmarshal(data, &bundled.Tests); err != nil {
+		t.Fatal(err)
+	}
+	diff := patch.Format([]patch.Change{{Path: "tests_repro.py", New: new(tree.Text("new\n"))}})
+	for source, recipe := range map[string]*bench.Recipe{"dataset": original, "bundle": &bundled} {
+		subject, err := NewSubject("id", "ref", recipe)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, refused := newPolicy(subject, nil, nil).read(diff, nil); refused == nil || refused.outcome != Forbidden {
+			t.Errorf("from a %s, a new test gives %+v, want it forbidden", source, refused)
 		}
 	}
 }
