@@ -22,7 +22,8 @@ type Strategy struct {
 	NeedsModel bool
 	// NeedsEmbeddings has the embedding model checked before the run begins.
 	NeedsEmbeddings bool
-	// FindsFault has the strategy run even on a bug in which no suspect line is found.
+	// Deprecated: FindsFault has no effect. Every strategy runs even where no suspect
+	// line is found, and one that needs a location returns ErrNoLocation.
 	FindsFault bool
 	// OtherModels are opened as Setup.Others.
 	OtherModels []string

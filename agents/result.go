@@ -164,9 +164,6 @@ func (r *Result) Add(candidates ...Candidate) {
 func Run(ctx context.Context, strategy Strategy, s Setup) (Result, error) {
 	s.ledger = newLedger(s.Settings)
 	r, err := s.Located(ctx, strategy)
-	if errors.Is(err, ErrNoLocation) && strategy.FindsFault {
-		r, err = strategy.Repair(ctx, s)
-	}
 	if errors.Is(err, ErrBudget) {
 		err = nil
 	}

@@ -41,7 +41,7 @@ type Program struct {
 // Strategy returns the program as a strategy. A replay does not run it: the requests
 // that it made are stored, and are made again.
 func (p Program) Strategy() agents.Strategy {
-	return agents.Strategy{Name: "exec:" + p.Command, FindsFault: true, Patches: DefaultPatches, Repair: p.repair}
+	return agents.Strategy{Name: "exec:" + p.Command, Patches: DefaultPatches, Repair: p.repair}
 }
 
 // transcript is all that a program did to a bug's record.

@@ -143,15 +143,10 @@ func TestServerThatGoesAway(t *testing.T) {
 	wantError(t, err, ErrNoServer)
 }
 
-func TestPauses(t *testing.T) {
-	for try, least := range map[int]time.Duration{1: time.Second, 2: 2 * time.Second, 5: 16 * time.Second} {
-		if got := pause(time.Second, try, errUnfinished); got < least || got > least*5/4 {
-			t.Errorf("pause %d is %v, want %v and some jitter", try, got, least)
-		}
-	}
+func TestTheServersWaitIsBounded(t *testing.T) {
 	for header, want := range map[string]time.Duration{"7": 7 * time.Second, "9000": maxWait} {
 		err := newStatusError(&http.Response{StatusCode: 503, Header: http.Header{"Retry-After": {header}}}, nil)
-		if got := pause(time.Second, 1, err); got != want {
+		if got := askedWait(err); got != want {
 			t.Errorf("Retry-After %s gives %v, want %v", header, got, want)
 		}
 	}

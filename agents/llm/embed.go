@@ -191,7 +191,7 @@ func (e *Embedder) fill(ctx context.Context, known map[string][]float32, batch [
 func (e *Embedder) split(ctx context.Context, batch []string) ([][]float32, error) {
 	divisible := len(batch) > 1 || len(batch[0]) > leastBytes
 	var vectors [][]float32
-	err := retry(ctx, e.opts.Backoff, func(err error) bool { return transient(err) && (!divisible || !ofInput(err)) }, func() (err error) {
+	err := withRetries(ctx, e.opts.Backoff, func(err error) bool { return transient(err) && (!divisible || !ofInput(err)) }, func() (err error) {
 		vectors, err = e.send(ctx, batch)
 		return err
 	})

@@ -116,7 +116,7 @@ var errUnlisted = errors.New("neither the key nor a model's name can be checked"
 // list checks the key, and returns the server's models.
 func (m *compatible) list(ctx context.Context) ([]listed, error) {
 	get := func(path string, v any) error {
-		return retry(ctx, m.opts.Backoff, busy, func() error {
+		return withRetries(ctx, m.opts.Backoff, busy, func() error {
 			ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 			defer cancel()
 			return m.call(ctx, path, nil, v)

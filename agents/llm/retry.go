@@ -6,17 +6,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
+
+	"drydock/internal/retry"
 )
 
 const (
 	// tries, at the default back-off, rides out a server's restart: about a minute.
-	tries    = 7
-	maxPause = time.Minute
+	tries = 7
 	// maxWait bounds a pause that the server asks for.
 	maxWait = 10 * time.Minute
 )
@@ -37,12 +37,7 @@ func newStatusError(resp *http.Response, body []byte) *statusError {
 			e.message = inner.message
 		}
 	}
-	after := resp.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(after, 64); err == nil && seconds >= 0 {
-		e.retryAfter, e.saysWhen = time.Duration(min(seconds, maxWait.Seconds())*float64(time.Second)), true
-	} else if at, err := http.ParseTime(after); err == nil {
-		e.retryAfter, e.saysWhen = min(time.Until(at), maxWait), true
-	}
+	e.retryAfter, e.saysWhen = retry.After(resp.Header)
 	return e
 }
 
@@ -104,29 +99,17 @@ func transient(err error) bool {
 	return code == 0 || code >= http.StatusInternalServerError || code == http.StatusRequestTimeout || busy(err)
 }
 
-// retry runs do until it succeeds, fails for good or has had all its tries.
-func retry(ctx context.Context, backoff time.Duration, again func(error) bool, do func() error) error {
-	for try := 1; ; try++ {
-		err := do()
-		if err == nil || !again(err) || try == tries {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause(backoff, try, err)):
-		}
-	}
+// withRetries runs do until it succeeds, fails for good or has had all its tries.
+func withRetries(ctx context.Context, backoff time.Duration, again func(error) bool, do func() error) error {
+	return retry.Policy{Pauses: retry.Doubling(backoff, tries-1), Transient: again, AtLeast: askedWait}.Do(ctx, do)
 }
 
-// pause doubles with each try, with jitter so that clients do not return together.
-func pause(backoff time.Duration, try int, err error) time.Duration {
-	d := backoff << (try - 1)
-	d = min(d+rand.N(d/4+1), maxPause)
+// askedWait returns how long the server asked to be left alone, up to maxWait.
+func askedWait(err error) time.Duration {
 	if e, ok := errors.AsType[*statusError](err); ok {
-		d = max(d, e.retryAfter)
+		return min(e.retryAfter, maxWait)
 	}
-	return d
+	return 0
 }
 
 // inTurn waits for a place in a server's queue, and then tries until there is a reply.
@@ -137,7 +120,7 @@ func inTurn(ctx context.Context, queue chan struct{}, name string, opts Options,
 	case <-ctx.Done():
 		return Reply{}, ctx.Err()
 	}
-	err = retry(ctx, opts.Backoff, transient, func() (err error) {
+	err = withRetries(ctx, opts.Backoff, transient, func() (err error) {
 		if reply, err = try(); err != nil && ctx.Err() == nil {
 			opts.Log.Debug("model request failed", "model", name, "error", describe(err))
 		}

@@ -100,7 +100,7 @@ func (s *server) look(ctx context.Context) error {
 // lookup runs a request that needs no model. Only a busy server is asked again:
 // the user should hear of a wrong address at once.
 func (s *server) lookup(ctx context.Context, do func(context.Context) error) error {
-	return retry(ctx, s.backoff, busy, func() error {
+	return withRetries(ctx, s.backoff, busy, func() error {
 		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 		defer cancel()
 		return do(ctx)

@@ -2,9 +2,6 @@ package localize
 
 import (
 	"context"
-	"encoding/binary"
-	"hash/crc32"
-	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -20,7 +17,6 @@ const (
 	indexVersion = "index-1"
 	// generationBytes is half of what an index keeps in memory.
 	generationBytes = 96 << 20
-	checksumBytes   = 4
 )
 
 // Index keeps what the rankers derive from each file under the hash of its content,
@@ -70,10 +66,7 @@ func (x *Index) get(k key) []byte {
 	}
 	x.mu.Unlock()
 	if data == nil && x.dir != "" {
-		stored, _ := os.ReadFile(x.path(k))
-		if n := len(stored) - checksumBytes; n > 0 && crc32.ChecksumIEEE(stored[:n]) == binary.LittleEndian.Uint32(stored[n:]) {
-			data = stored[:n]
-		}
+		data = store.ReadCached(x.path(k))
 	}
 	if data != nil && !young {
 		x.remember(k, data)
@@ -84,7 +77,8 @@ func (x *Index) get(k key) []byte {
 func (x *Index) remember(k key, data []byte) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.youngBytes += len(data) + 200; x.youngBytes > generationBytes {
+	x.youngBytes += len(data) + 200
+	if x.youngBytes > generationBytes {
 		x.young, x.old, x.youngBytes = map[key][]byte{}, x.young, len(data)
 	}
 	x.young[k] = data
@@ -96,7 +90,7 @@ func (x *Index) put(k key, data []byte) {
 	if x.dir == "" || x.Unsaved() != nil {
 		return
 	}
-	if err := store.WriteCached(x.path(k), binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))); err != nil {
+	if err := store.WriteCached(x.path(k), data); err != nil {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		x.unsaved = err

@@ -6,7 +6,9 @@ import (
 	"strings"
 )
 
-// ignoreRules are lines of .gitignore files, outermost file first.
+// ignoreRules are lines of .gitignore files, outermost file first. They decide what is in
+// a project's tree, and so in its lock. go-git's matcher is not used because it disagrees
+// with git: it reads "*.py[!c]" the other way round, and "!logs" keeps all below logs.
 type ignoreRules []ignoreRule
 
 type ignoreRule struct {

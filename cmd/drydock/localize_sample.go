@@ -147,14 +147,7 @@ func checkOutput(path string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return usagef("--output %s is not a file; name one, such as %s", path, filepath.Join(path, "results.json"))
 	}
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
-	if err == nil {
-		var f *os.File
-		if f, err = os.CreateTemp(filepath.Dir(path), store.TempPrefix+"*"); err == nil {
-			err = errors.Join(f.Close(), os.Remove(f.Name()))
-		}
-	}
-	if err != nil {
+	if err := store.CheckWritable(filepath.Dir(path)); err != nil {
 		return usagef("cannot write %s (%w); name another place in --output", path, err)
 	}
 	return nil

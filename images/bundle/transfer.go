@@ -18,6 +18,7 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"drydock/internal/clean"
+	"drydock/internal/retry"
 	"drydock/internal/store"
 )
 
@@ -52,44 +53,46 @@ func status(err error) int {
 	return 0
 }
 
+func isUntrusted(err error) bool { return errors.As(err, new(*tls.CertificateVerificationError)) }
+
+// transient reports whether the same request to a registry may yet succeed.
+func transient(err error) bool {
+	code := status(err)
+	refused := code/100 == 4 && code != http.StatusRequestTimeout && code != http.StatusTooManyRequests
+	return !refused && !isUntrusted(err) && !errors.Is(err, store.ErrDiskFull)
+}
+
 // try repeats an attempt that failed for a reason that may pass. The attempt calls
 // alive whenever data moves.
 func (r *Registry) try(ctx context.Context, what string, attempt func(ctx context.Context, alive func()) error) error {
-	host := r.repo.RegistryStr()
-	for i := 0; ; i++ {
+	policy := retry.Policy{Pauses: pauses, Transient: transient, Notify: func(err error, pause time.Duration) {
+		r.opts.Note(fmt.Sprintf("could not %s (%s); trying again in %v", what, clean.Line(err.Error(), 200), pause))
+	}}
+	err := policy.Do(ctx, func() error {
 		watched, cancel := context.WithCancel(ctx)
+		defer cancel()
 		watch := time.AfterFunc(stallLimit, cancel)
 		err := attempt(watched, func() { watch.Reset(stallLimit) })
 		if !watch.Stop() && err != nil {
-			err = fmt.Errorf("nothing moved for %v", stallLimit)
+			return fmt.Errorf("nothing moved for %v", stallLimit)
 		}
-		cancel()
-		code := status(err)
-		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case errors.Is(store.Explain(err), store.ErrDiskFull):
-			return store.Explain(err)
-		case code == http.StatusUnauthorized || code == http.StatusForbidden:
-			return fmt.Errorf("%s does not let you %s in %s; run `docker login %[1]s` with an account that may", host, what, r.repo.RepositoryStr())
-		case untrusted:
-			return fmt.Errorf("%s: %w; put its authority's certificate in /etc/docker/certs.d/%[1]s/ca.crt", host, err)
-		case code/100 == 4 && code != http.StatusRequestTimeout && code != http.StatusTooManyRequests:
-			return fmt.Errorf("cannot %s in %s: %w", what, r.repo, err)
-		case i == len(pauses):
-			return fmt.Errorf("cannot %s in %s: %w; check the registry (plain HTTP needs --insecure) and run the command again, which moves only what is still missing",
-				what, r.repo, err)
-		}
-		r.opts.Note(fmt.Sprintf("could not %s (%s); trying again in %v", what, clean.Line(err.Error(), 200), pauses[i]))
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pauses[i]):
-		}
+		return store.Explain(err)
+	})
+	host, code := r.repo.RegistryStr(), status(err)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return ctx.Err()
+	case err == nil || errors.Is(err, store.ErrDiskFull):
+		return err
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return fmt.Errorf("%s does not let you %s in %s; run `docker login %[1]s` with an account that may", host, what, r.repo.RepositoryStr())
+	case isUntrusted(err):
+		return fmt.Errorf("%s: %w; put its authority's certificate in /etc/docker/certs.d/%[1]s/ca.crt", host, err)
+	case !transient(err):
+		return fmt.Errorf("cannot %s in %s: %w", what, r.repo, err)
 	}
+	return fmt.Errorf("cannot %s in %s: %w; check the registry (plain HTTP needs --insecure) and run the command again, which moves only what is still missing",
+		what, r.repo, err)
 }
 
 func short(d oci.Descriptor) string { return d.Digest.Encoded()[:12] }

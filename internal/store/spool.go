@@ -17,3 +17,12 @@ func Spool(dir string) (*os.File, error) {
 	}
 	return file, nil
 }
+
+// CheckWritable creates dir if need be, and returns an error if no file can be made in it.
+func CheckWritable(dir string) error {
+	file, err := Spool(dir)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}

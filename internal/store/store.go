@@ -6,12 +6,15 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -29,13 +32,25 @@ func Write(path string, data []byte) error {
 	return nil
 }
 
-// WriteCached is Write without the wait for the disk, for what is quicker to derive again
-// after a crash. The reader must be able to tell a damaged file.
+// WriteCached stores what is quicker to derive again after a crash than to sync to the
+// disk. It ends the file with a checksum, by which ReadCached tells a damaged one.
 func WriteCached(path string, data []byte) error {
+	checksum := binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(data))
 	return Explain(replace(path, os.Rename, func(f *os.File) error {
-		_, err := f.Write(data)
+		_, err := f.Write(slices.Concat(data, checksum))
 		return err
 	}))
+}
+
+// ReadCached returns what WriteCached stored, or nil if the file is missing, damaged or
+// holds no data.
+func ReadCached(path string) []byte {
+	stored, _ := os.ReadFile(path)
+	end := len(stored) - crc32.Size
+	if end <= 0 || binary.LittleEndian.Uint32(stored[end:]) != crc32.ChecksumIEEE(stored[:end]) {
+		return nil
+	}
+	return stored[:end]
 }
 
 // Stream is Write for content that is not held in memory. The folder is not synced, so

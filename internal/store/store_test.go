@@ -47,3 +47,16 @@ func TestExplainMarksOnlyAFullDisk(t *testing.T) {
 		t.Error("the wrong errors are marked")
 	}
 }
+
+func TestADamagedCacheFileIsAMiss(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a", "entry")
+	if err := WriteCached(path, []byte("derived")); err != nil || string(ReadCached(path)) != "derived" {
+		t.Fatalf("got %q, %v", ReadCached(path), err)
+	}
+	whole, _ := os.ReadFile(path)
+	for _, damaged := range [][]byte{nil, whole[:len(whole)-1], append([]byte("D"), whole[1:]...), make([]byte, len(whole))} {
+		if err := os.WriteFile(path, damaged, 0o644); err != nil || ReadCached(path) != nil {
+			t.Errorf("%q gives %q, %v", damaged, ReadCached(path), err)
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"drydock/internal/clean"
+	"drydock/internal/retry"
 )
 
 const (
@@ -46,29 +47,29 @@ type Client struct {
 
 // Get passes read the body of a successful answer. If that breaks off, read is called again.
 func (c Client) Get(ctx context.Context, address, accept string, read func(body io.Reader) error) error {
-	pause := cmp.Or(c.Backoff, time.Second)
-	for try := 1; ; try++ {
-		wait, again, err := c.try(ctx, address, accept, read)
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err == nil:
-			return nil
-		case !again || try == tries:
-			if u, bad := url.Parse(address); bad == nil {
-				address = u.Redacted()
+	var wait time.Duration
+	var again bool
+	policy := retry.Policy{
+		Pauses:    retry.Doubling(cmp.Or(c.Backoff, time.Second), tries-1),
+		Transient: func(error) bool { return again },
+		AtLeast:   func(error) time.Duration { return wait },
+		Notify: func(error, time.Duration) {
+			if wait > 0 && c.Note != nil {
+				c.Note(fmt.Sprintf("waiting %s for a rate limit", wait.Round(time.Second)))
 			}
-			return fmt.Errorf("%s: %w", address, err)
-		case wait > 0 && c.Note != nil:
-			c.Note(fmt.Sprintf("waiting %s for a rate limit", wait.Round(time.Second)))
-		}
-		select {
-		case <-time.After(max(wait, pause)):
-			pause *= 2
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		},
 	}
+	err := policy.Do(ctx, func() (err error) {
+		wait, again, err = c.try(ctx, address, accept, read)
+		return err
+	})
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if u, bad := url.Parse(address); bad == nil {
+		address = u.Redacted()
+	}
+	return fmt.Errorf("%s: %w", address, err)
 }
 
 func (c Client) try(ctx context.Context, address, accept string, read func(io.Reader) error) (wait time.Duration, again bool, err error) {
@@ -92,7 +93,7 @@ func (c Client) try(ctx context.Context, address, accept string, read func(io.Re
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return refusal(resp)
+		return classify(resp)
 	}
 	body := &watched{body: resp.Body, silence: silence}
 	if err = read(body); err != nil && body.err != nil {
@@ -101,15 +102,15 @@ func (c Client) try(ctx context.Context, address, accept string, read func(io.Re
 	return 0, false, err
 }
 
-func refusal(resp *http.Response) (wait time.Duration, again bool, err error) {
+// classify returns the error for an unsuccessful answer, and whether and when to try again.
+func classify(resp *http.Response) (wait time.Duration, again bool, err error) {
 	text, _ := io.ReadAll(io.LimitReader(resp.Body, 1000)) // The status says enough without it.
 	answer, code := clean.Line(resp.Status+" "+string(text), 160), resp.StatusCode
-	after, noAfter := strconv.Atoi(resp.Header.Get("Retry-After"))
+	wait, saysWhen := retry.After(resp.Header)
 	spent := resp.Header.Get("X-RateLimit-Remaining") == "0"
 	switch {
-	case code == http.StatusTooManyRequests || code == http.StatusForbidden && (spent || noAfter == nil):
-		wait = time.Duration(after) * time.Second
-		if reset, err := strconv.ParseInt(resp.Header.Get("X-RateLimit-Reset"), 10, 64); err == nil && spent && noAfter != nil {
+	case code == http.StatusTooManyRequests || code == http.StatusForbidden && (spent || saysWhen):
+		if reset, err := strconv.ParseInt(resp.Header.Get("X-RateLimit-Reset"), 10, 64); err == nil && spent && !saysWhen {
 			wait = time.Until(time.Unix(reset+1, 0))
 		}
 		return wait, wait <= longestWait, fmt.Errorf("%w until %s", ErrLimited, time.Now().Add(wait).Format("15:04"))

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"drydock/internal/retry"
 	"drydock/internal/store"
 	"drydock/sandbox"
 )
@@ -98,18 +99,18 @@ func (j *Judge) turn(ctx context.Context) (busy bool, release func(), err error)
 // pauses are the waits before each further try after an error of the runtime.
 var pauses = []time.Duration{200 * time.Millisecond, 2 * time.Second, 5 * time.Second}
 
-// retry repeats what failed for want of a working runtime. A result is never retried.
-func retry[T any](ctx context.Context, j *Judge, try func() (T, error)) (T, error) {
-	for i := 0; ; i++ {
-		value, err := try()
-		if err == nil || i == len(pauses) || ctx.Err() != nil || errors.Is(err, store.ErrDiskFull) || errors.As(err, new(*notReadyError)) {
-			return value, err
-		}
-		j.opts.Log.Warn("trying again", "error", err)
-		select {
-		case <-ctx.Done():
-			return value, ctx.Err()
-		case <-time.After(pauses[i]):
-		}
+// withRetries repeats what failed for want of a working runtime. A result is never retried.
+func withRetries[T any](ctx context.Context, j *Judge, try func() (T, error)) (value T, err error) {
+	policy := retry.Policy{
+		Pauses: pauses,
+		Transient: func(err error) bool {
+			return ctx.Err() == nil && !errors.Is(err, store.ErrDiskFull) && !errors.As(err, new(*notReadyError))
+		},
+		Notify: func(err error, _ time.Duration) { j.opts.Log.Warn("trying again", "error", err) },
 	}
+	err = policy.Do(ctx, func() (err error) {
+		value, err = try()
+		return err
+	})
+	return value, err
 }

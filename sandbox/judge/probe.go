@@ -119,7 +119,7 @@ func observe[T any](ctx context.Context, s *Session, question any, look func(*pr
 	}
 	defer j.slots.Release(1)
 	p := &probe{Session: s}
-	found, err = retry(ctx, j, func() (T, error) {
+	found, err = withRetries(ctx, j, func() (T, error) {
 		found, err := withProbe(ctx, p, look)
 		if _, ok := errors.AsType[unobserved](err); ok || errors.As(err, new(*notReadyError)) {
 			note, err = clean.Line(err.Error(), 600), nil

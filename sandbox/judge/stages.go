@@ -119,7 +119,7 @@ func (s *Session) run(ctx context.Context, changes []patch.Change) (Verdict, err
 	}
 	defer release()
 	stages := s.plan(changes)
-	return retry(ctx, s.judge, func() (Verdict, error) {
+	return withRetries(ctx, s.judge, func() (Verdict, error) {
 		spent, began := timing{}, time.Now()
 		r, err := s.pool.take(ctx, busy)
 		if err != nil {

@@ -72,7 +72,7 @@ func (t *trial) run(ctx context.Context, what string, u setup, changes []patch.C
 			request.Slow[test] = max(request.Slow[test], request.TestLimit+testFactor*seconds)
 		}
 	}
-	return retry(ctx, t.judge, func() (*report, error) {
+	return withRetries(ctx, t.judge, func() (*report, error) {
 		r, err := t.judge.start(ctx, t.subject, u)
 		if err != nil {
 			return nil, err

@@ -12,7 +12,9 @@ import (
 // ini maps section and key to the lines of a value.
 type ini map[string]map[string][]string
 
-// parseINI reads the dialect of Python's configparser, in which indented lines go on with a value.
+// parseINI reads the dialect of Python's configparser, in which indented lines go on with
+// a value. gopkg.in/ini.v1 is not used because it ends a value at a blank line or a comment,
+// which would drop the requirements after it.
 func parseINI(content string) ini {
 	file := ini{}
 	var section map[string][]string
