@@ -9,6 +9,7 @@ import (
 	"drydock/internal/code"
 	"drydock/internal/patch"
 	"drydock/internal/store"
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 	"drydock/sandbox/judge"
 )
@@ -82,7 +83,7 @@ func (s *Source) Test(failure judge.Failure) (code.Unit, bool) {
 }
 
 func (s *Source) isTest(path string) bool {
-	return code.IsTestFile(path) || slices.ContainsFunc(s.task.Failures, func(f judge.Failure) bool { return f.File == path })
+	return testpath.Likely(path) || slices.ContainsFunc(s.task.Failures, func(f judge.Failure) bool { return f.File == path })
 }
 
 // Diff reads replacements for the units out of a model's reply and returns the

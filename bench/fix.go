@@ -3,12 +3,12 @@ package bench
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"drydock/internal/code"
 	"drydock/internal/patch"
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -45,12 +45,10 @@ func (r *Recipe) fixSpans() ([]patch.Span, error) {
 	return outsideTests(patch.Spans(changes), r.Tests.Roots), nil
 }
 
-var testPath = regexp.MustCompile(`(^|/)(src/test/.*|tests?_[^/]*\.py|[^/]*_tests?\.py|conftest\.py)$`)
-
 // outsideTests drops the spans in tests, unless the fix has no others.
 func outsideTests(spans []patch.Span, roots []string) []patch.Span {
 	kept := slices.DeleteFunc(slices.Clone(spans), func(s patch.Span) bool {
-		return testPath.MatchString(s.Path) ||
+		return testpath.Certain(s.Path) ||
 			slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(s.Path, root+"/") })
 	})
 	if len(kept) == 0 {

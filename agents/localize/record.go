@@ -137,7 +137,7 @@ func (b *recorder) record(file, text string) []byte {
 	}
 	terms, starts, postings := b.invert()
 	numbers[0], numbers[1] = uint32(len(terms)), uint32(len(defs))
-	out := make([]byte, 0, 4*(len(numbers)+len(terms)+len(starts))+len(postings)+len(tail)+checksumBytes)
+	out := make([]byte, 0, 4*(len(numbers)+len(terms)+len(starts))+len(postings)+len(tail))
 	for _, list := range [][]uint32{numbers, terms, starts} {
 		for _, n := range list {
 			out = binary.LittleEndian.AppendUint32(out, n)

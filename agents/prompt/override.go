@@ -10,7 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"drydock/internal/text"
 )
 
 // Overrides holds the user's text for some templates, by name. A run records it, so
@@ -40,12 +41,13 @@ func Read(dir string) (Overrides, error) {
 		case builtIn[name] == nil:
 			return nil, fmt.Errorf("%s replaces no template; the names are %s", path, strings.Join(slices.Sorted(maps.Keys(builtIn)), ", "))
 		}
-		text, err := readText(path)
+		content, err := readText(path)
 		if err != nil {
 			return nil, err
 		}
-		if found = true; text != builtIn[name].Text {
-			o[name] = text
+		found = true
+		if content != builtIn[name].Text {
+			o[name] = content
 		}
 	}
 	if !found {
@@ -67,11 +69,11 @@ func readText(path string) (string, error) {
 	if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return "", fmt.Errorf("%s is not a text file of at most %d MiB", path, maxFileBytes>>20)
 	}
-	data, err := os.ReadFile(path)
-	if err == nil && (!utf8.Valid(data) || slices.Contains(data, 0)) {
-		err = fmt.Errorf("%s is not in UTF-8; save it in that encoding", path)
+	content, err := text.Read(path)
+	if strings.ContainsAny(content, "\x00\uFFFD") {
+		return "", fmt.Errorf("%s is not in UTF-8; save it in that encoding", path)
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n"), err
+	return content, err
 }
 
 // mistake matches the errors of a template that no data could avoid.

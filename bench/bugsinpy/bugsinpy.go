@@ -18,8 +18,8 @@ import (
 	"drydock/bench"
 	"drydock/bench/internal/dataset"
 	"drydock/bench/internal/pyproj"
-	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
+	"drydock/internal/text"
 )
 
 // entry is one folder projects/PROJECT/bugs/N.

@@ -13,6 +13,7 @@ import (
 	"drydock/bench/internal/pyproj"
 	"drydock/internal/gitcache"
 	"drydock/internal/patch"
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -81,10 +82,10 @@ func (e *entry) recipe(ctx context.Context) (*bench.Recipe, error) {
 func (e *entry) testRoots(t tree.Tree) []string {
 	roots := map[string]bool{}
 	for _, file := range e.testFiles {
-		roots[pyproj.TestRoot(file)] = true
+		roots[testpath.Root(file)] = true
 	}
 	for file := range t {
-		if root := pyproj.TestRoot(file); !strings.Contains(root, "/") {
+		if root := testpath.Root(file); !strings.Contains(root, "/") {
 			roots[root] = true
 		}
 	}
@@ -112,7 +113,7 @@ func (e *entry) source(ctx context.Context, repo *gitcache.Repo) (tree.Tree, []b
 	}
 	roots, patched := e.testRoots(t), fix.Paths(t)
 	inTests := func(file string) bool {
-		return slices.Contains(roots, pyproj.TestRoot(file)) || path.Base(file) == "conftest.py"
+		return slices.Contains(roots, testpath.Root(file)) || path.Base(file) == "conftest.py"
 	}
 	// What the patch changes among the tests belongs to the tree, for no candidate
 	// may change it; but not if the fault itself is there.

@@ -14,6 +14,7 @@ import (
 
 	"drydock/bench"
 	"drydock/internal/gitcache"
+	"drydock/internal/usage"
 )
 
 // Options say where the datasets are and which of their bugs are wanted.
@@ -52,14 +53,14 @@ type UsageError struct{ Err error }
 func (e *UsageError) Error() string { return e.Err.Error() }
 func (e *UsageError) Unwrap() error { return e.Err }
 
+// Is makes the error one of Drydock's usage errors.
+func (e *UsageError) Is(target error) bool { return target == usage.Err }
+
 func usagef(format string, args ...any) error {
 	return &UsageError{fmt.Errorf(format, args...)}
 }
 
-func isUsage(err error) bool {
-	_, ok := errors.AsType[*UsageError](err)
-	return ok
-}
+func isUsage(err error) bool { return errors.Is(err, usage.Err) }
 
 // Catalog reads each dataset once, when it is first named. It is safe for concurrent use.
 type Catalog struct {

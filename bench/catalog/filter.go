@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"drydock/bench"
-	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 

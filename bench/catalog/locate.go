@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"drydock/bench/internal/dataset"
-	"drydock/bench/internal/text"
 	"drydock/bench/reports"
 	"drydock/internal/gitcache"
+	"drydock/internal/text"
 )
 
 // absolute also expands ~, which no shell has done in a file or after DATASET=.

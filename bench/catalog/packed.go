@@ -9,8 +9,8 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/internal/dataset"
-	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
+	"drydock/internal/text"
 )
 
 // packedUnder returns copies of the packed bugs whose IDs start so. The caller holds c.mu.

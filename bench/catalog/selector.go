@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"drydock/bench/internal/text"
 	"drydock/bench/project"
+	"drydock/internal/text"
 )
 
 // selector is one parsed argument or line.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"drydock/bench/internal/dataset"
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 )
 
 // item is an entry with its folded ID.

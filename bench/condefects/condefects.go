@@ -18,8 +18,8 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/internal/dataset"
-	"drydock/bench/internal/text"
 	"drydock/internal/patch"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 

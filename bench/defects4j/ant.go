@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 

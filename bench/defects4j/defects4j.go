@@ -16,8 +16,8 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/internal/dataset"
-	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
+	"drydock/internal/text"
 )
 
 // restore is the next step for a file of the dataset that is missing or damaged.

@@ -16,7 +16,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"drydock/bench"
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 )
 
 const configName = "bug.toml"

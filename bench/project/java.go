@@ -12,7 +12,8 @@ import (
 	"strings"
 
 	"drydock/bench"
-	"drydock/bench/internal/text"
+	"drydock/internal/testpath"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 
@@ -80,9 +81,7 @@ func javaBuild(t tree.Tree, cfg *config) (*bench.JavaBuild, error) {
 	return build, nil
 }
 
-var javaTestFolder = regexp.MustCompile(`(^|/)src/(test|it|\w+Test|testFixtures)/|^tests?/`)
-
-func javaTestFiles(tree.Tree) func(string) bool { return javaTestFolder.MatchString }
+func javaTestFiles(tree.Tree) func(string) bool { return testpath.InJavaFolder }
 
 // javaLayout reads a tree with no build tool by the usual names of its folders.
 func javaLayout(t tree.Tree, cfg *config) (*bench.JavaLayout, error) {

@@ -17,8 +17,8 @@ import (
 	"strings"
 
 	"drydock/bench"
-	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 

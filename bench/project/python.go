@@ -12,7 +12,7 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/internal/pyproj"
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 

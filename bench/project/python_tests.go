@@ -12,6 +12,7 @@ import (
 
 	"drydock/bench"
 	"drydock/bench/internal/pyproj"
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -67,7 +68,7 @@ func hasTestModule(t tree.Tree, cfg *config, tests bench.Tests) bool {
 	named := slices.Concat(tests.Triggers, cfg.Tests)
 	for file, f := range t {
 		isNamed := slices.ContainsFunc(named, func(name string) bool { return strings.HasPrefix(name+"::", file+"::") })
-		if pyproj.IsTestFile(file) || isNamed && definesTest.Match(f.Data) {
+		if testpath.IsModule(file) || isNamed && definesTest.Match(f.Data) {
 			return true
 		}
 	}
@@ -95,7 +96,7 @@ var (
 // since a source package may be called "test" or "testing".
 func pythonTestFiles(t tree.Tree) func(string) bool {
 	isModule := func(file string) bool {
-		return pyproj.IsTestFile(file) && (!t.Has(file) || definesTest.Match(t[file].Data))
+		return testpath.IsModule(file) && (!t.Has(file) || definesTest.Match(t[file].Data))
 	}
 	suites := map[string]bool{}
 	for file := range t {
@@ -127,8 +128,8 @@ func pythonTests(t tree.Tree, cfg *config) (bench.Tests, error) {
 	}
 	roots := map[string]bool{}
 	for _, file := range t.Paths() {
-		root := pyproj.TestRoot(file)
-		if !pyproj.IsTestFile(file) {
+		root := testpath.Root(file)
+		if !testpath.IsModule(file) {
 			continue
 		}
 		modules = append(modules, file)
@@ -145,7 +146,7 @@ func pythonTests(t tree.Tree, cfg *config) (bench.Tests, error) {
 	tests.Roots = slices.Sorted(maps.Keys(roots))
 	// Outside the test folders, run_tests.py and the like are scripts.
 	modules = slices.DeleteFunc(modules, func(file string) bool {
-		return strings.HasPrefix(path.Base(file), "run") || pyproj.TestRoot(file) == "" && path.Base(file) != "tests.py"
+		return strings.HasPrefix(path.Base(file), "run") || testpath.Root(file) == "" && path.Base(file) != "tests.py"
 	})
 	if patterns := pyproj.Patterns(tests.Driver, slices.Concat(modules, named, cfg.Tests)); len(patterns) > 0 {
 		tests.Options = map[string]any{"patterns": patterns}

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 

@@ -15,8 +15,8 @@ import (
 	"strconv"
 	"strings"
 
-	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
+	"drydock/internal/text"
 )
 
 // project is where one Bench4BL project is: a folder, an archive of one, or a file of

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"drydock/bench/internal/rows"
+	"drydock/internal/usage"
 	"drydock/internal/web"
 )
 
@@ -93,8 +94,8 @@ var bench4BLGroups = map[string]string{
 func (s Source) downloadArchives(ctx context.Context, dir string) error {
 	if !s.Archives {
 		if len(findProjects(dir)) == 0 {
-			return usageError{errors.New("Bench4BL is not at hand; run `drydock fetch bench4bl:CODEC` for one project or `drydock fetch bench4bl` " +
-				"for all (5.6 GB), name a copy with --data, or choose another dataset with --dataset")}
+			return usage.Errorf("Bench4BL is not at hand; run `drydock fetch bench4bl:CODEC` for one project or `drydock fetch bench4bl` " +
+				"for all (5.6 GB), name a copy with --data, or choose another dataset with --dataset")
 		}
 		return nil
 	}
@@ -120,7 +121,7 @@ func (s Source) downloadArchives(ctx context.Context, dir string) error {
 		}
 	}
 	if !selected {
-		return usageError{fmt.Errorf("Bench4BL has no project %s; name one such as CODEC or HIVE", strings.Join(s.repos(), ", "))}
+		return usage.Errorf("Bench4BL has no project %s; name one such as CODEC or HIVE", strings.Join(s.repos(), ", "))
 	}
 	return nil
 }

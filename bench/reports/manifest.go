@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
+	"drydock/internal/usage"
 )
 
 const manifestVersion = 1
@@ -97,7 +98,7 @@ func (m *Manifest) ContentID() string {
 func ReadManifest(path string) (*Manifest, error) {
 	content, err := text.Read(path)
 	if err != nil {
-		return nil, usageError{fmt.Errorf("cannot read the manifest: %w", err)}
+		return nil, usage.Errorf("cannot read the manifest: %w", err)
 	}
 	m := new(Manifest)
 	err = json.Unmarshal([]byte(content), m)
@@ -113,7 +114,7 @@ func ReadManifest(path string) (*Manifest, error) {
 	default:
 		return m, nil
 	}
-	return nil, usageError{err}
+	return nil, usage.Mark(err)
 }
 
 // Source completes s with what the manifest says of its dataset. Of Bench4BL, it

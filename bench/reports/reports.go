@@ -5,7 +5,6 @@ package reports
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
+	"drydock/internal/usage"
 )
 
 // Instance is one bug report.
@@ -136,13 +136,7 @@ func Selects(selector string) bool {
 }
 
 // ErrUsage marks the errors that are the user's to mend, as opposed to a server's faults.
-var ErrUsage = errors.New("the dataset cannot be used")
-
-type usageError struct{ error }
-
-func (usageError) Is(target error) bool { return target == ErrUsage }
-
-func (u usageError) Unwrap() error { return u.error }
+var ErrUsage = usage.Err
 
 // Source says which dataset to load, and from where.
 type Source struct {
@@ -193,7 +187,7 @@ func Locate(ctx context.Context, s Source) (name, path string, err error) {
 	}
 	k := kindOf(name)
 	if k == nil {
-		return "", "", usageError{fmt.Errorf("%q is not a dataset of reports; use one of %s%s", name, strings.Join(Names(), ", "), text.Suggest(name, Names()))}
+		return "", "", usage.Errorf("%q is not a dataset of reports; use one of %s%s", name, strings.Join(Names(), ", "), text.Suggest(name, Names()))
 	}
 	for given, p := range s.Data {
 		if kindOf(given) == k {
@@ -202,7 +196,7 @@ func Locate(ctx context.Context, s Source) (name, path string, err error) {
 	}
 	if path = cmp.Or(path, s.Data[""], os.Getenv(k.variable)); path != "" {
 		if _, err := os.Stat(path); err != nil {
-			return "", "", usageError{fmt.Errorf("cannot read %s: %w; check --data and %s", k.name, err, k.variable)}
+			return "", "", usage.Errorf("cannot read %s: %w; check --data and %s", k.name, err, k.variable)
 		}
 		return k.name, path, nil
 	}
@@ -217,7 +211,7 @@ func Locate(ctx context.Context, s Source) (name, path string, err error) {
 // Load reads a dataset. Bad rows are no error unless there is no other.
 func Load(ctx context.Context, s Source) (*Dataset, error) {
 	if s.Split != "" && notAlphanumeric.MatchString(strings.ReplaceAll(s.Split, "_", "")) {
-		return nil, usageError{fmt.Errorf("%q is not the name of a split; write one such as test or train", s.Split)}
+		return nil, usage.Errorf("%q is not the name of a split; write one such as test or train", s.Split)
 	}
 	name, path, err := Locate(ctx, s)
 	if err != nil {
@@ -233,7 +227,7 @@ func Load(ctx context.Context, s Source) (*Dataset, error) {
 		err = d.narrow(s, path)
 	}
 	if err != nil && ctx.Err() == nil {
-		err = usageError{err}
+		err = usage.Mark(err)
 	}
 	return d, err
 }

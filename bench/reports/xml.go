@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 )
 
 // xmlReport is a bug element, in Bench4BL's form or in BugLocator's older one.

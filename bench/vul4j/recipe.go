@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"drydock/bench"
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 

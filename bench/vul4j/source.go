@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"drydock/bench"
-	"drydock/bench/internal/text"
 	"drydock/internal/gitcache"
 	"drydock/internal/patch"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 

@@ -19,6 +19,7 @@ import (
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/progress"
 	"drydock/cmd/internal/report"
+	"drydock/internal/usage"
 )
 
 // app holds the streams and the flags of one command line.
@@ -72,7 +73,7 @@ func terminalOf(stream any) *os.File {
 func (a *app) settings(trees []string, stored json.RawMessage) (*config.Config, error) {
 	cfg, err := a.loadSettings(trees, stored)
 	if err != nil {
-		return nil, usageError{err}
+		return nil, usage.Mark(err)
 	}
 	for _, note := range cfg.Notes {
 		a.display.Note("note: %s", note)
@@ -129,7 +130,7 @@ func (a *app) choose(ctx context.Context, selectors []string) (*selection, error
 	if len(selectors) == 0 && cfg.Lock != "" {
 		locked, err := readLock(cfg.Lock)
 		if err != nil {
-			return nil, usageError{err}
+			return nil, usage.Mark(err)
 		}
 		for _, bug := range locked.Bugs() {
 			selectors = append(selectors, bug.ID)

@@ -16,6 +16,7 @@ import (
 	"drydock/cmd/internal/report"
 	"drydock/images"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 	"drydock/sandbox/docker"
 	"drydock/sandbox/judge"
 )
@@ -157,9 +158,8 @@ func (c *checkup) datasets(ctx context.Context) {
 	anyFound := false
 	for _, name := range catalog.Datasets() {
 		bugs, err := shelf.Select(ctx, []string{name})
-		_, isUsage := errors.AsType[*catalog.UsageError](err)
 		switch {
-		case isUsage:
+		case errors.Is(err, usage.Err):
 			c.add("datasets", "problem", "%v", err)
 			return
 		case err == nil:

@@ -107,7 +107,7 @@ func (c *checkup) pack(ctx context.Context) {
 		c.add("pack", "problem", "%v", err)
 		return
 	case len(faults) > 0:
-		c.add("pack", "problem", "%s; copy %s again", report.Some(faults, 5), c.Pack)
+		c.add("pack", "problem", "%s; copy %s again", clean.Some(faults, 5), c.Pack)
 	default:
 		c.add("pack", "ok", "%s holds %s, and all %s are as they were packed", c.Pack, packContents(m), report.Count(len(m.Files), "file"))
 	}

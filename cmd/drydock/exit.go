@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"syscall"
 
-	"drydock/bench/catalog"
-	"drydock/cmd/internal/runs"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 )
 
 // The exit codes, which docs/commands.md explains.
@@ -25,12 +24,7 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// usageError is a mistake in what the user gave.
-type usageError struct{ error }
-
-func (u usageError) Unwrap() error { return u.error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+func usagef(format string, args ...any) error { return usage.Errorf(format, args...) }
 
 // outcome is a finished command's error: some work could not be done, or, under
 // --check, some result was not the one hoped for.
@@ -48,8 +42,6 @@ func (a *app) outcome(incomplete, unmet bool) error {
 func (a *app) exit(ctx context.Context, err error) int {
 	code := exitIncomplete
 	status, isStatus := errors.AsType[exitStatus](err)
-	_, isUsage := errors.AsType[usageError](err)
-	_, isSelector := errors.AsType[*catalog.UsageError](err)
 	switch {
 	case err == nil:
 		return 0
@@ -62,7 +54,7 @@ func (a *app) exit(ctx context.Context, err error) int {
 	default:
 		err = store.Explain(err)
 		a.display.Note("drydock: %v", err)
-		if (isUsage || isSelector || errors.Is(err, runs.ErrRefused)) && !errors.Is(err, store.ErrDiskFull) {
+		if errors.Is(err, usage.Err) && !errors.Is(err, store.ErrDiskFull) {
 			code = exitUsage
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/report"
 	"drydock/images"
+	"drydock/internal/clean"
 )
 
 func (a *app) imagesCommand() *cobra.Command {
@@ -122,7 +123,7 @@ func namesOr(names []string, none string) string {
 	if len(names) == 0 {
 		return none
 	}
-	return report.Some(names, 1)
+	return clean.Some(names, 1)
 }
 
 func shortID(id string) string { return fmt.Sprintf("%.12s", strings.TrimPrefix(id, "sha256:")) }

@@ -16,6 +16,7 @@ import (
 	"drydock/images"
 	"drydock/images/bundle"
 	"drydock/images/lock"
+	"drydock/internal/usage"
 )
 
 // openBundle opens a bundle that the user named. It stays open until the process ends.
@@ -57,12 +58,12 @@ func (a *app) imageOptions(ctx context.Context, s *selection, log *slog.Logger) 
 	}
 	if s.Lock != "" {
 		if opts.Lock, err = readLock(s.Lock); err != nil {
-			return opts, usageError{err}
+			return opts, usage.Mark(err)
 		}
 	}
 	if s.AptSources != "" {
 		if opts.AptSources, err = readAptSources(s.AptSources); err != nil {
-			return opts, usageError{err}
+			return opts, usage.Mark(err)
 		}
 	}
 	if s.Bundle != "" {

@@ -17,6 +17,7 @@ import (
 	"drydock/images"
 	"drydock/images/bundle"
 	"drydock/images/lock"
+	"drydock/internal/usage"
 )
 
 // sendGroups are the settings of the commands that build what they hand on.
@@ -231,7 +232,7 @@ func (a *app) registry(address string, insecure bool, cacheDir string) (*bundle.
 		CacheDir: cacheDir, Insecure: insecure, Progress: a.step, Note: func(text string) { a.display.Note("%s", text) },
 	})
 	if err != nil {
-		return nil, usageError{err}
+		return nil, usage.Mark(err)
 	}
 	return r, nil
 }

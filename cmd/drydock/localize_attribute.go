@@ -11,6 +11,7 @@ import (
 	"drydock/agents/localize"
 	"drydock/cmd/internal/evaluation"
 	"drydock/cmd/internal/report"
+	"drydock/internal/clean"
 )
 
 func (a *app) attributeCommand() *cobra.Command {
@@ -70,7 +71,7 @@ func (a *app) attribute(ctx context.Context, cmd *cobra.Command, f *sampleFlags,
 			if k.Error != "" {
 				faults, failed = append(faults, k.ID+": "+k.Error), true
 			} else if len(k.Missing) > 0 {
-				missing = append(missing, k.ID+": "+report.Some(k.Missing, 3))
+				missing = append(missing, k.ID+": "+clean.Some(k.Missing, 3))
 			}
 		}
 		a.noteUnranked(faults, missing)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,6 +16,7 @@ import (
 	"drydock/cmd/internal/report"
 	"drydock/cmd/internal/scores"
 	"drydock/cmd/internal/shard"
+	"drydock/internal/clean"
 	"drydock/internal/store"
 )
 
@@ -129,9 +129,7 @@ func shardOf(all []reports.Instance, part shard.Shard) []reports.Instance {
 // evalInFolder does those of the instances that have no result in the folder yet, and returns all that it holds.
 func (a *app) evalInFolder(ctx context.Context, s *sample, panel *evaluation.Panel, plan scores.Plan, mine []reports.Instance, f *evalFlags) (*scores.Evaluation, error) {
 	journal, err := scores.Open(ctx, f.output, plan, f.shard)
-	if errors.Is(err, scores.ErrRefused) {
-		return nil, usageError{err}
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	before, err := scores.Read(f.output)
@@ -187,7 +185,7 @@ func (a *app) noteFaults(bugs []scores.Bug, mine []reports.Instance) (failed boo
 		if bug.Error != "" {
 			faults, failed = append(faults, bug.ID+": "+bug.Error), failed || own[bug.ID]
 		} else if len(bug.Missing) > 0 {
-			missing = append(missing, bug.ID+": "+report.Some(bug.Missing, 3))
+			missing = append(missing, bug.ID+": "+clean.Some(bug.Missing, 3))
 		}
 	}
 	a.noteUnranked(faults, missing)

@@ -13,8 +13,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"drydock/agents/localize"
 	"drydock/cmd/internal/evaluation"
@@ -23,6 +21,7 @@ import (
 	"drydock/internal/gitcache"
 	"drydock/internal/scan"
 	"drydock/internal/snapshot"
+	"drydock/internal/text"
 )
 
 type rankFlags struct {
@@ -86,7 +85,7 @@ func (a *app) rank(ctx context.Context, dir string, f rankFlags) error {
 	}
 	a.noteUnsaved(panel.Index)
 	if i := slices.IndexFunc(results, func(r evaluation.Result) bool { return len(r.Missing) > 0 }); i >= 0 {
-		a.display.Note("note: ranked by path alone, being unreadable or over %d MiB: %s", snapshot.MaxFileBytes>>20, report.Some(results[i].Missing, 5))
+		a.display.Note("note: ranked by path alone, being unreadable or over %d MiB: %s", snapshot.MaxFileBytes>>20, clean.Some(results[i].Missing, 5))
 	}
 	if i := slices.IndexFunc(results, func(r evaluation.Result) bool { return r.NoHistory != nil }); i >= 0 {
 		a.display.Note("note: ranked without the repository's history: %v", results[i].NoHistory)
@@ -108,7 +107,7 @@ func (a *app) rank(ctx context.Context, dir string, f rankFlags) error {
 
 func (a *app) printRanking(r evaluation.Result, first int) error {
 	if r.Choice != nil && len(r.Choice.Invented) > 0 {
-		a.display.Note("note: %s: dropped %s that the model was not shown: %s", r.Name, report.Count(len(r.Choice.Invented), "invented path"), report.Some(r.Choice.Invented, 3))
+		a.display.Note("note: %s: dropped %s that the model was not shown: %s", r.Name, report.Count(len(r.Choice.Invented), "invented path"), clean.Some(r.Choice.Invented, 3))
 	}
 	if r.Choice != nil && len(r.Choice.Paths) == 0 {
 		a.display.Note("note: %s: the model chose none of the files; it said: %s", r.Name, clean.Line(r.Choice.Reply, 200))
@@ -178,12 +177,12 @@ func (a *app) readReport(ctx context.Context, path string) (string, error) {
 	case path == "" && terminalOf(a.stdin) != nil:
 		return "", usagef("no report is given; name its file with --report, or pipe its text in")
 	}
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), longestReportFile))
+	data, err := io.ReadAll(io.LimitReader(text.NewReader(in), longestReportFile))
 	switch {
 	case err != nil:
 		return "", usagef("cannot read the report: %w", err)
 	case bytes.Count(data, []byte{0}) > len(data)/1000:
 		return "", usagef("%s is not text; give the report as plain text or Markdown", name)
 	}
-	return strings.ToValidUTF8(string(data), " "), nil
+	return string(data), nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,6 +18,7 @@ import (
 	"drydock/internal/gitcache"
 	"drydock/internal/snapshot"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 )
 
 // sampleFlags choose the bug reports of a command.
@@ -88,13 +88,11 @@ func (a *app) sample(ctx context.Context, cmd *cobra.Command, f *sampleFlags) (*
 	var m *reports.Manifest
 	if f.manifest != "" {
 		if m, err = reports.ReadManifest(f.manifest); err != nil {
-			return nil, usageError{err}
+			return nil, usage.Mark(err)
 		}
 		source = m.Source(source)
 	}
-	if s.Dataset, err = reports.Load(ctx, source); errors.Is(err, reports.ErrUsage) {
-		return nil, usageError{err}
-	} else if err != nil {
+	if s.Dataset, err = reports.Load(ctx, source); err != nil {
 		return nil, err
 	}
 	a.noteSome("skipped "+report.Count(len(s.Skipped), "row"), s.Skipped)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"drydock/cmd/internal/runs"
+	"drydock/internal/usage"
 )
 
 func TestCommandLineMistakes(t *testing.T) {
@@ -52,7 +53,7 @@ func TestExitCodes(t *testing.T) {
 		{t.Context(), (&app{partial: true}).outcome(false, false), 1},
 		{t.Context(), errors.New("no engine"), 1},
 		{t.Context(), fmt.Errorf("open: %w", runs.ErrRefused), 2},
-		{t.Context(), usageError{syscall.ENOSPC}, 1},
+		{t.Context(), usage.Mark(syscall.ENOSPC), 1},
 		{interrupted, errors.New("cut short"), 130},
 	} {
 		if got := newApp(nil, io.Discard, io.Discard).exit(c.ctx, c.err); got != c.want {

@@ -18,6 +18,7 @@ import (
 	"drydock/internal/clean"
 	"drydock/internal/gitcache"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 )
 
 type packFlags struct {
@@ -56,7 +57,7 @@ func (a *app) pack(ctx context.Context, cmd *cobra.Command, selectors []string, 
 		return usagef("nothing is named to pack; give bugs, --manifest FILE, --dataset NAME or --models NAME")
 	}
 	if err := pack.CheckFree(f.out); err != nil {
-		return usageError{err}
+		return usage.Mark(err)
 	}
 	// Each part is looked up first, and all are written after: a mistake then costs no build.
 	m := &pack.Manifest{Drydock: versionText(), Bugs: []string{}, Models: append([]string{}, f.models...)}
@@ -109,7 +110,7 @@ func (a *app) packProgram(m *pack.Manifest, f packFlags) (packPart, error) {
 	}
 	var static bool
 	if m.Platform, static, err = pack.Inspect(program); err != nil {
-		return nil, usageError{err}
+		return nil, usage.Mark(err)
 	}
 	if !static {
 		a.display.Note("warning: %s needs a glibc as new as the one it was built with; for an older cluster, give --program the one that `make release` builds", program)
@@ -117,7 +118,7 @@ func (a *app) packProgram(m *pack.Manifest, f packFlags) (packPart, error) {
 	models := make([]pack.Model, len(f.models))
 	for i, name := range f.models {
 		if models[i], err = pack.FindModel(name, pack.ModelFolders()); err != nil {
-			return nil, usageError{err}
+			return nil, usage.Mark(err)
 		}
 	}
 	return func(dir string) error {

@@ -11,6 +11,7 @@ import (
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/report"
 	"drydock/cmd/internal/report/page"
+	"drydock/internal/usage"
 )
 
 type reportFlags struct {
@@ -81,7 +82,7 @@ func (a *app) report(ctx context.Context, paths []string, f reportFlags) (err er
 	var labels *report.Labels
 	if len(f.labels) > 0 {
 		if labels, err = report.ReadLabels(f.labels); err != nil {
-			return usageError{err}
+			return usage.Mark(err)
 		}
 	}
 	opts := report.Options{Incidental: config.Incidental()}
@@ -89,7 +90,7 @@ func (a *app) report(ctx context.Context, paths []string, f reportFlags) (err er
 		opts.Visit = r.page.Visit
 	}
 	if r.study, err = report.Load(ctx, paths, opts); errors.Is(err, report.ErrNothingToReport) {
-		return usageError{err}
+		return usage.Mark(err)
 	} else if err != nil {
 		return err
 	}

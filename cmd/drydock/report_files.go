@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"drydock/cmd/internal/config"
-	"drydock/cmd/internal/report"
 	"drydock/cmd/internal/report/export"
+	"drydock/internal/clean"
 	"drydock/internal/store"
 )
 
@@ -67,7 +67,7 @@ func (r *reporting) predictions() (files []reportFile, _ error) {
 			return nil, err
 		}
 		if len(garbled) > 0 {
-			r.display.Note("warning: JSON cannot hold the patches for %s, which are not UTF-8; use the run's .diff files", report.Some(garbled, 5))
+			r.display.Note("warning: JSON cannot hold the patches for %s, which are not UTF-8; use the run's .diff files", clean.Some(garbled, 5))
 		}
 		for n, list := range lists {
 			var parts []string

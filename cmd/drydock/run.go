@@ -24,6 +24,7 @@ import (
 	"drydock/cmd/internal/runs"
 	"drydock/images"
 	"drydock/internal/clean"
+	"drydock/internal/usage"
 )
 
 // runFlags are those of the commands that keep a run folder.
@@ -202,7 +203,7 @@ func (a *app) record(r *run, h *harness, m runs.Manifest) error {
 		}
 		// Another shard may have begun the run in the meantime, with other flags.
 		if _, err := a.loadSettings(r.trees(), r.Manifest.Settings); err != nil {
-			return usageError{err}
+			return usage.Mark(err)
 		}
 	}
 	host, _ := os.Hostname() // It is only for people to read.

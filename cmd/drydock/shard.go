@@ -15,6 +15,7 @@ import (
 	"drydock/cmd/internal/shard"
 	"drydock/images/lock"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 	"drydock/sandbox/judge"
 )
 
@@ -88,7 +89,7 @@ func lockOf(ctx context.Context, s *selection) (*lock.File, error) {
 	case s.Lock != "":
 		f, err := readLock(s.Lock)
 		if err != nil {
-			return nil, usageError{err}
+			return nil, usage.Mark(err)
 		}
 		return f, nil
 	case s.Bundle == "":

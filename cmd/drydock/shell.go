@@ -12,6 +12,7 @@ import (
 
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/predictions"
+	"drydock/internal/usage"
 	"drydock/sandbox/judge"
 )
 
@@ -46,7 +47,7 @@ func (a *app) shell(ctx context.Context, selector, patch string, command []strin
 	opts := judge.ShellOptions{Command: command, Stdin: a.stdin, Stdout: a.out, Stderr: a.stderr}
 	if patch != "" {
 		if opts.Patch, opts.Gold, err = a.onePatch(ctx, s, patch); err != nil {
-			return usageError{err}
+			return usage.Mark(err)
 		}
 	}
 	h, err := a.connect(ctx, s, a.logger(nil))

@@ -15,6 +15,7 @@ import (
 	"drydock/agents/mutate"
 	"drydock/agents/relrepair"
 	"drydock/cmd/internal/config"
+	"drydock/internal/usage"
 )
 
 // strategies makes each strategy from the settings. An error is the user's to mend.
@@ -53,7 +54,7 @@ func strategyOf(s *config.Settings) (agents.Strategy, []string, error) {
 	strategy, err := construct(s)
 	switch {
 	case err != nil:
-		return strategy, nil, usageError{err}
+		return strategy, nil, usage.Mark(err)
 	case !strategy.NeedsModel:
 		return strategy, []string{config.NoModel}, nil
 	case slices.Contains(s.Models, config.NoModel):

@@ -16,6 +16,7 @@ import (
 	"drydock/cmd/internal/slurm"
 	"drydock/internal/clean"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 )
 
 // defaultTasks is the size of an array for which none is given.
@@ -82,7 +83,7 @@ func (a *app) submit(ctx context.Context, cmd *cobra.Command, args []string, f s
 	}
 	array, reportScript, err := job.Scripts()
 	if err != nil {
-		return usageError{err}
+		return usage.Mark(err)
 	}
 	if f.dryRun {
 		if reportScript != "" {

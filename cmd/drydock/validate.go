@@ -19,7 +19,9 @@ import (
 	"drydock/cmd/internal/predictions"
 	"drydock/cmd/internal/report"
 	"drydock/cmd/internal/runs"
+	"drydock/internal/clean"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 	"drydock/sandbox/judge"
 )
 
@@ -101,7 +103,7 @@ func (a *app) runPatches(ctx context.Context, r *run, args []string) (set *predi
 		set, err = predictions.Index(ctx, inputs, r.InputsDir(), r.patchTargets())
 	}
 	if err != nil {
-		return nil, usageError{err}
+		return nil, usage.Mark(err)
 	}
 	var bare []string
 	for _, bug := range r.bugs {
@@ -123,7 +125,7 @@ func (a *app) runPatches(ctx context.Context, r *run, args []string) (set *predi
 			few = len(part.names)
 		}
 		if len(part.names) > 0 {
-			a.display.Note("note: %s: %s", fmt.Sprintf(part.text, report.Count(len(part.names), part.noun)), report.Some(part.names, few))
+			a.display.Note("note: %s: %s", fmt.Sprintf(part.text, report.Count(len(part.names), part.noun)), clean.Some(part.names, few))
 		}
 	}
 	if set.Count == 0 {

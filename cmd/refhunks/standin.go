@@ -15,6 +15,7 @@ import (
 	"drydock/bench"
 	"drydock/internal/code"
 	"drydock/internal/patch"
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -47,7 +48,7 @@ func newStandIn(r *bench.Recipe, locations []bench.Location, style string) (*sta
 		suspect := slices.ContainsFunc(locations, func(l bench.Location) bool { return l.File == c.Path })
 		if c.New == nil && suspect {
 			m.fixed[c.Path] = tree.Text("")
-		} else if suspect || c.Old == nil && code.LanguageOf(c.Path) != "" && !code.IsTestFile(c.Path) {
+		} else if suspect || c.Old == nil && code.LanguageOf(c.Path) != "" && !testpath.Likely(c.Path) {
 			m.fixed[c.Path] = *c.New
 		}
 	}

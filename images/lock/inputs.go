@@ -5,9 +5,9 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"drydock/bench"
+	"drydock/internal/clean"
 	"drydock/internal/store"
 	"drydock/internal/tree"
 )
@@ -106,10 +106,4 @@ func changedFiles(t tree.Tree, layers []Layer) (names []string) {
 }
 
 // Some lists the first few names, and counts the rest.
-func Some(names []string) string {
-	const few = 8
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}
+func Some(names []string) string { return clean.Some(names, 8) }

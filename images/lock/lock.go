@@ -18,6 +18,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"drydock/internal/store"
+	"drydock/internal/text"
 	"drydock/sandbox"
 	"drydock/sandbox/judge"
 )
@@ -174,7 +175,7 @@ func Read(path string) (*File, error) {
 
 // Parse reads a lock that may come from anyone.
 func Parse(data []byte) (*File, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = []byte(text.Decode(data))
 	var s stored
 	err := json.Unmarshal(data, &s)
 	syntax, malformed := errors.AsType[*json.SyntaxError](err)

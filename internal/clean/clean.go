@@ -47,3 +47,11 @@ func Cut(s string, limit int) string {
 	head, tail := s[:limit/2], s[len(s)-limit/2:]
 	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes cut]\n%s", head, len(s)-len(head)-len(tail), tail), "")
 }
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string, few int) string {
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -177,7 +178,7 @@ func (f *indexed) link() {
 	})
 	f.parsed = sync.OnceValues(func() (*File, error) { return Parse(f.path, f.data) })
 	f.dotted = f.lang.indexing.dotted(f.path, f.Package)
-	test := IsTestFile(f.path)
+	test := testpath.Likely(f.path)
 	for i := range f.Entries {
 		e := &f.Entries[i]
 		s := &e.Symbol
@@ -225,11 +226,4 @@ func (x *Index) Paths() []string {
 		}
 	}
 	return paths
-}
-
-// IsTestFile reports whether a path is, by its language's customs, that of a test or
-// of what supports tests.
-func IsTestFile(path string) bool {
-	lang := languageOf(path)
-	return lang != nil && lang.indexing.testFile.MatchString(path)
 }

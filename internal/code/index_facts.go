@@ -2,7 +2,6 @@ package code
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -57,8 +56,6 @@ const unknown = "?"
 
 // indexing is how an Index reads one language.
 type indexing struct {
-	// testFile matches the paths of tests and of what supports them.
-	testFile *regexp.Regexp
 	// self is the name that a method's own object goes by in chains.
 	self []string
 	// implicitSelf says that a bare name can mean a member of the class around it.

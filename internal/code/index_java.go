@@ -2,13 +2,11 @@ package code
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var javaIndexing = indexing{
-	testFile:     regexp.MustCompile(`(^|/)src/(test|it|\w+Test|testFixtures)/|^tests?/`),
 	self:         []string{"this"},
 	implicitSelf: true,
 	typed:        true,

@@ -7,7 +7,6 @@ import (
 )
 
 var pythonIndexing = indexing{
-	testFile: regexp.MustCompile(`(^|/)(tests?/.*|tests?(_[^/]*)?\.py|[^/]*_tests?\.py|conftest\.py|setup\.py)$`),
 	self:     []string{"self", "cls"},
 	describe: describePython,
 	read:     readPython,

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"drydock/internal/code"
+	"drydock/internal/testpath"
 )
 
 // Similar gives the cosine of each query with each document, by query.
@@ -50,7 +51,7 @@ func (s Site) paths() []string {
 func (s Site) otherPaths() []string {
 	own := s.paths()
 	return slices.DeleteFunc(s.Index.Paths(), func(p string) bool {
-		return slices.Contains(own, p) || code.IsTestFile(p) || code.LanguageOf(p) != code.LanguageOf(own[0])
+		return slices.Contains(own, p) || testpath.Likely(p) || code.LanguageOf(p) != code.LanguageOf(own[0])
 	})
 }
 

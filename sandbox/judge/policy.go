@@ -182,14 +182,7 @@ func forbidden(format string, args ...any) *refusal {
 }
 
 // listed names the first few of a list.
-func listed(names []string) string {
-	const shown = 3
-	text := clean.Line(strings.Join(names[:min(len(names), shown)], ", "), 400)
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
-}
+func listed(names []string) string { return clean.Line(clean.Some(names, 3), 400) }
 
 // matchesAny reports whether a name matches one of the globs.
 func matchesAny(name string, globs ...string) bool {

@@ -9,14 +9,15 @@ import (
 
 	"drydock/bench"
 	"drydock/internal/patch"
+	"drydock/internal/testpath"
 )
 
 var java = language{
 	isHook: isJavaHook,
 	// No build tool runs a class that lies among the source, whatever its name.
 	isTestName:   func(*policy, string) bool { return false },
-	inTestFolder: func(file string) bool { return javaTestRoot(file) != "" },
-	testRoot:     javaTestRoot,
+	inTestFolder: func(file string) bool { return testpath.GuardedJavaRoot(file) != "" },
+	testRoot:     testpath.GuardedJavaRoot,
 	shadows:      javaShadows,
 	isCompiled:   isJavaCompiled,
 }
@@ -81,20 +82,6 @@ func packageAmong(name string, packages []string) string {
 		if strings.HasPrefix(name+".", pkg+".") {
 			return pkg
 		}
-	}
-	return ""
-}
-
-// javaTestRoot knows Maven's and Gradle's source sets, and a folder "test" outside any source folder.
-func javaTestRoot(file string) string {
-	dirs := strings.Split(path.Dir(file), "/")
-	i := slices.IndexFunc(dirs, func(dir string) bool { return matchesAny(dir, "src", "source", "java", "test", "tests") })
-	switch {
-	case i < 0:
-	case strings.HasPrefix(dirs[i], "test") && !slices.Contains(dirs[i:], "src"):
-		return path.Join(dirs[:i+1]...)
-	case i+1 < len(dirs) && dirs[i] == "src" && matchesAny(dirs[i+1], "test", "tests", "it", "testFixtures", "*Test", "*-test"):
-		return path.Join(dirs[:i+2]...)
 	}
 	return ""
 }

@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"drydock/internal/patch"
+	"drydock/internal/testpath"
 )
 
 var python = language{
-	isHook:       isPythonHook,
-	isTestName:   isPythonTestName,
-	inTestFolder: func(file string) bool { return slices.Contains(strings.Split(path.Dir(file), "/"), "tests") },
-	testRoot:     pythonTestRoot,
+	isHook: isPythonHook,
+	isTestName: func(p *policy, file string) bool {
+		return testpath.GuardedPythonName(file, p.stringsOption("patterns"))
+	},
+	inTestFolder: testpath.GuardedPythonFolder,
+	testRoot:     testpath.GuardedPythonRoot,
 	shadows:      pythonShadows,
 	isCompiled:   func(_ *policy, file string) bool { return path.Ext(file) == ".py" },
 }
@@ -43,24 +46,6 @@ func isPythonHook(p *policy, file string) bool {
 	}
 	dir := path.Dir(file)
 	return matchesAny(path.Base(file), pythonBuildFiles...) && (dir == "." || !p.recipe.Tree.Has(dir+"/__init__.py"))
-}
-
-func isPythonTestName(p *policy, file string) bool {
-	name := path.Base(file)
-	return matchesAny(name, "test_*.py", "*_test.py", "tests.py") || matchesAny(name, p.stringsOption("patterns")...)
-}
-
-// pythonTestRoot prefers the outermost "test" or "tests". Other names count only as a
-// file's nearest hint, since a source package may be called "testing".
-func pythonTestRoot(file string) string {
-	dirs := strings.Split(path.Dir(file), "/")
-	if i := slices.IndexFunc(dirs, func(dir string) bool { return dir == "test" || dir == "tests" }); i >= 0 {
-		return path.Join(dirs[:i+1]...)
-	}
-	if matchesAny(strings.ToLower(dirs[len(dirs)-1]), "testing", "testsuite", "unittests", "*_tests", "test", "tests") {
-		return path.Dir(file)
-	}
-	return ""
 }
 
 func pythonShadows(p *policy, c patch.Change) string {

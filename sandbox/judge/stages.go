@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"drydock/internal/code"
+	"drydock/internal/brackets"
 	"drydock/internal/patch"
 	"drydock/internal/store"
 )
@@ -35,8 +35,8 @@ func (s *Session) parse(changes []patch.Change) (v Verdict, broken bool) {
 		if c.Old == nil || c.New == nil || !s.subject.language.isCompiled(s.policy, c.Path) {
 			continue
 		}
-		if line, message := code.Unbalanced(c.Path, c.New.Data); line > 0 {
-			if before, _ := code.Unbalanced(c.Path, c.Old.Data); before == 0 {
+		if line, message := brackets.Unbalanced(c.Path, c.New.Data); line > 0 {
+			if before, _ := brackets.Unbalanced(c.Path, c.Old.Data); before == 0 {
 				return compileFailed("parse", []Diagnostic{{File: c.Path, Line: line, Message: message}}, ""), true
 			}
 		}

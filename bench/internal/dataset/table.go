@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 )
 
 // Row is one record of a table, by column name. A cell that it lacks is "".

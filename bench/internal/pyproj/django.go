@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"drydock/internal/testpath"
 )
 
 // djangoSettings is the variable that names a Django project's settings.
@@ -21,7 +23,7 @@ var (
 // UsesDjango reports whether the project's tests import Django, or a manage.py starts it.
 func (e *Environment) UsesDjango() bool {
 	return e.anyFile(importsDjango, func(file string) bool {
-		return TestRoot(file) != "" || IsTestFile(file) || slices.Contains(e.djangoScripts(), file)
+		return testpath.Root(file) != "" || testpath.IsModule(file) || slices.Contains(e.djangoScripts(), file)
 	}) && (Asks(e.Needs, "django") || e.DjangoSettings() != "" || len(e.djangoScripts()) > 0)
 }
 
@@ -31,7 +33,7 @@ func (e *Environment) UsesPytest() bool {
 		return true
 	}
 	return e.tree.Has("conftest.py") || Asks(e.ForTests, "pytest-django") ||
-		e.anyFile(importsPytest, func(file string) bool { return IsTestFile(file) || runTestsScript.MatchString(path.Base(file)) })
+		e.anyFile(importsPytest, func(file string) bool { return testpath.IsModule(file) || runTestsScript.MatchString(path.Base(file)) })
 }
 
 // anyFile reports whether the pattern is in one of those Python files that among accepts.

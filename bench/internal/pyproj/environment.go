@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"drydock/bench"
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -155,7 +156,7 @@ func (e *Environment) declarations() []bench.Declared {
 		all = append(all, bench.Declared{Place: "the extra or group " + name, Requirements: e.Extras(name)})
 	}
 	for _, file := range e.tree.Paths() {
-		if strings.Count(file, "/") <= 2 && requirementsName.MatchString(strings.TrimPrefix(file, TestRoot(file)+"/")) {
+		if strings.Count(file, "/") <= 2 && requirementsName.MatchString(strings.TrimPrefix(file, testpath.Root(file)+"/")) {
 			all = append(all, bench.Declared{Place: file, Requirements: e.resolve(ReadList(e.tree, file).Lines)})
 		}
 	}

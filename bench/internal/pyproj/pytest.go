@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"drydock/internal/testpath"
 )
 
 // pytestSetting returns the words of a key in pytest's configuration, and whether there is any configuration.
@@ -82,9 +84,9 @@ func (e *Environment) PytestRun() (targets, options []string) {
 				options = append(options, name)
 			case (name == "--doctest-glob" || name == "--import-mode") && !strings.ContainsAny(value, "${"):
 				options = append(options, name+"="+value)
-			case TestRoot(dir+"/file") != "" && (e.tree.Has(dir) || len(e.tree.Sub(dir)) > 0):
+			case testpath.Root(dir+"/file") != "" && (e.tree.Has(dir) || len(e.tree.Sub(dir)) > 0):
 				// A new test may be in a part of the suite that this job leaves to another.
-				named = append(named, TestRoot(dir+"/file"))
+				named = append(named, testpath.Root(dir+"/file"))
 			case e.tree.Has(dir) || len(e.tree.Sub(dir)) > 0:
 				named = append(named, dir)
 			}
@@ -98,7 +100,7 @@ func (e *Environment) PytestRun() (targets, options []string) {
 		return nil, options
 	}
 	for _, file := range e.tree.Paths() {
-		if !strings.Contains(file, "/") && matching(defaultPatterns[Pytest], file) != "" {
+		if !strings.Contains(file, "/") && testpath.Match(file, defaultPatterns[Pytest]...) != "" {
 			targets = append(targets, file)
 		}
 	}

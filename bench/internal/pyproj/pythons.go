@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 )
 
 // python is a version that images can be built with.

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"drydock/bench/internal/text"
+	"drydock/internal/testpath"
+	"drydock/internal/text"
 	"drydock/internal/tree"
 )
 
@@ -227,7 +228,7 @@ func requirementsFiles(t tree.Tree) (run, test []string) {
 		if strings.Count(p, "/") > 2 || !strings.Contains(p, "requirements") {
 			continue
 		}
-		if dir, name := path.Split(p); TestRoot(p) != "" {
+		if dir, name := path.Split(p); testpath.Root(p) != "" {
 			if requirementsName.MatchString(name) && dir == SuiteRoot(p)+"/" {
 				test = append(test, p)
 			}

@@ -1,11 +1,13 @@
 package pyproj
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -16,24 +18,14 @@ const (
 	Django   = "django"
 )
 
-var (
-	testFolder = regexp.MustCompile(`^(?i:tests?|unit_?tests?)$`)
-	// defaultPatterns are the file names in which each driver looks for tests.
-	defaultPatterns = map[string][]string{Pytest: {"test_*.py", "*_test.py"}, Unittest: {"test*.py"}}
-	usualPatterns   = []string{"test_*.py", "*_test.py", "tests_*.py", "*_tests.py", "tests.py"}
-)
-
-// TestRoot returns the outermost test folder that holds file, or "".
-func TestRoot(file string) string {
-	dirs := strings.Split(path.Dir(file), "/")
-	return path.Join(dirs[:slices.IndexFunc(dirs, testFolder.MatchString)+1]...)
-}
+// defaultPatterns are the file names in which each driver looks for tests.
+var defaultPatterns = map[string][]string{Pytest: {"test_*.py", "*_test.py"}, Unittest: {"test*.py"}}
 
 // SuiteRoot returns the folder that holds the suite of which file is part, or "".
-// That is its TestRoot, unless the unit tests are set apart there: what is beside
+// That is its testpath.Root, unless the unit tests are set apart there: what is beside
 // them then needs other tools or services.
 func SuiteRoot(file string) string {
-	root := TestRoot(file)
+	root := testpath.Root(file)
 	for _, dir := range []string{root + "/unit", root + "/units"} {
 		if strings.HasPrefix(file, dir+"/") {
 			return dir
@@ -42,31 +34,15 @@ func SuiteRoot(file string) string {
 	return root
 }
 
-func matching(patterns []string, file string) string {
-	for _, pattern := range patterns {
-		if ok, _ := path.Match(pattern, path.Base(file)); ok {
-			return pattern
-		}
-	}
-	return ""
-}
-
-// IsTestFile reports whether file is named as test modules usually are.
-func IsTestFile(file string) bool { return matching(usualPatterns, file) != "" }
-
 // Patterns returns the file-name globs that a driver needs, beyond its own, to
 // find the test modules given and their like.
 func Patterns(driver string, files []string) []string {
 	var patterns []string
 	for _, file := range files {
-		if path.Ext(file) != ".py" || matching(defaultPatterns[driver], file) != "" {
+		if path.Ext(file) != ".py" || testpath.Match(file, defaultPatterns[driver]...) != "" {
 			continue
 		}
-		if pattern := matching(usualPatterns, file); pattern != "" {
-			patterns = append(patterns, pattern)
-		} else {
-			patterns = append(patterns, path.Base(file))
-		}
+		patterns = append(patterns, cmp.Or(testpath.Match(file, testpath.ModulePatterns...), path.Base(file)))
 	}
 	slices.Sort(patterns)
 	return slices.Compact(patterns)

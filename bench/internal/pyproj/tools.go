@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -41,7 +42,7 @@ func withoutUnused(t tree.Tree, lines []string, tool *regexp.Regexp) []string {
 		stem, _, _ := strings.Cut(name, "-")
 		mentioned := func(source []byte) bool { return bytes.Contains(source, []byte(stem)) && used.Match(source) }
 		for p, f := range t {
-			if strings.HasSuffix(p, ".py") && (TestRoot(p) != "" || IsTestFile(p)) && mentioned(f.Data) {
+			if strings.HasSuffix(p, ".py") && (testpath.Root(p) != "" || testpath.IsModule(p)) && mentioned(f.Data) {
 				return false
 			}
 		}

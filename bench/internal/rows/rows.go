@@ -14,7 +14,7 @@ import (
 	"os"
 	"slices"
 
-	"drydock/bench/internal/text"
+	"drydock/internal/text"
 )
 
 // Row is one row of a table.

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,13 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/joho/godotenv"
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"drydock/bench/catalog"
+	"drydock/internal/text"
 )
 
 const (
@@ -48,31 +45,25 @@ func readText(path string) (string, error) {
 	if err == nil && info.Size() > maxFileBytes {
 		return "", fmt.Errorf("%s is larger than %d bytes, the limit for settings", path, maxFileBytes)
 	}
-	f, err := os.Open(path)
+	content, err := text.Read(path)
 	if err != nil {
 		return "", fmt.Errorf("read settings: %w", err)
 	}
-	defer f.Close()
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(f, maxFileBytes), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return "", fmt.Errorf("read %s: %w", path, err)
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+	return content, nil
 }
 
-// suggest returns "; did you mean X?" if one of known is close to word.
+// suggest returns "; did you mean X?" if one of known is close to word. The prefix that
+// all variables share does not count as likeness.
 func suggest(word string, known []string) string {
-	fold := func(s string) string { return strings.ToLower(flagName(strings.TrimPrefix(s, envPrefix))) }
-	best, least := "", max(2, len(fold(word))/3)+1
-	for _, k := range known {
-		if d := levenshtein.ComputeDistance(fold(word), fold(k)); d < least {
-			best, least = k, d
-		}
+	bare := func(name string) string { return flagName(strings.TrimPrefix(name, envPrefix)) }
+	var names []string
+	for _, name := range known {
+		names = append(names, bare(name))
 	}
-	if best == "" {
-		return ""
+	if i := slices.Index(names, text.Nearest(bare(word), names)); i >= 0 {
+		return fmt.Sprintf("; did you mean %s?", known[i])
 	}
-	return fmt.Sprintf("; did you mean %s?", best)
+	return ""
 }
 
 func unknownKey(place, key string, known []string) error {

@@ -78,7 +78,6 @@ func defaults() Settings {
 	}
 	s.ModelSettings, s.RetrievalSettings, s.MultiSettings = modelDefaults(), retrievalDefaults(), multiDefaults()
 	s.ProbeSettings, s.LocalizeSettings = probeDefaults(), localizeDefaults()
-	s.ImageSettings, s.ClusterSettings = imageDefaults(), clusterDefaults()
 	if dir, err := os.UserCacheDir(); err == nil {
 		s.CacheDir = filepath.Join(dir, "drydock")
 	}
@@ -166,24 +165,24 @@ func (s *Settings) basicOptions() []option {
 
 		{"language", Filters, 0, "", "keep bugs in these `LANGUAGES`: python, java", list(&s.Language)},
 		{"size", Filters, 0, "", "keep bugs whose fix is in one of these `CLASSES`: SL, SH, SM, MM, SF, MF", list(&s.Size)},
-		{"from", Filters, 0, "", "keep bugs from this `DATE` on: YYYY[-MM[-DD]]", text(&s.From, nil)},
-		{"to", Filters, 0, "", "keep bugs up to this `DATE`", text(&s.To, nil)},
+		{"from", Filters, 0, "", "keep bugs from this `DATE` on: YYYY[-MM[-DD]]", word(&s.From, nil)},
+		{"to", Filters, 0, "", "keep bugs up to this `DATE`", word(&s.To, nil)},
 		{"contest", Filters, 0, "", "keep ConDefects bugs of these `CONTESTS`, such as abc221 or arc", list(&s.Contest)},
 		{"min_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or more", integer(&s.MinDifficulty, 0, 1e6)},
 		{"max_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or less", integer(&s.MaxDifficulty, 0, 1e6)},
 
-		{"sandbox", Engine, common, "", "the container runtime's `NAME`: docker, or apptainer for the images of a --bundle (default docker)", text(&s.Sandbox, checkSandbox)},
-		{"docker_host", Engine, free | flagless, "DOCKER_HOST", "", text(&s.DockerHost, nil)},
-		{"oci_runtime", Engine, 0, "", "run containers under the OCI runtime `NAME`, such as runsc", text(&s.OCIRuntime, nil)},
-		{"base_image", Engine, flagless, "", "", text(&s.BaseImage, nil)},
-		{"build_network", Engine, free | flagless, "", "", text(&s.BuildNetwork, nil)},
+		{"sandbox", Engine, common, "", "the container runtime's `NAME`: docker, or apptainer for the images of a --bundle (default docker)", word(&s.Sandbox, checkSandbox)},
+		{"docker_host", Engine, free | flagless, "DOCKER_HOST", "", word(&s.DockerHost, nil)},
+		{"oci_runtime", Engine, 0, "", "run containers under the OCI runtime `NAME`, such as runsc", word(&s.OCIRuntime, nil)},
+		{"base_image", Engine, flagless, "", "", word(&s.BaseImage, nil)},
+		{"build_network", Engine, free | flagless, "", "", word(&s.BuildNetwork, nil)},
 		{"jobs", Engine, free | common, "", "run `N` builds or candidates at once (default: what the engine's cores and memory allow)", integer(&s.Jobs, 0, 1024)},
 		{"memory", Engine, 0, "", "limit a container's memory to `SIZE`, such as 512m (default 2g)", size(&s.Memory, 32<<20)},
 		{"processes", Engine, 0, "", "limit a container to `N` processes and threads (default 512)", integer(&s.Processes, 0, 1<<22)},
 		{"disk", Engine, 0, "", "limit each writable folder of a container to `SIZE` (default: a quarter of --memory)", size(&s.Disk, 1<<20)},
 
-		{"python", Build, harmless, "", "use this Python `VERSION` only, such as 3.8", text(&s.Python, checkPython)},
-		{"jdk", Build, harmless, "", "use this JDK `VERSION` only, such as 11", text(&s.JDK, checkJDK)},
+		{"python", Build, harmless, "", "use this Python `VERSION` only, such as 3.8", word(&s.Python, checkPython)},
+		{"jdk", Build, harmless, "", "use this JDK `VERSION` only, such as 11", word(&s.JDK, checkJDK)},
 		{"failing", Build, 0, "", "the `TEST` that shows the bug in a project folder; repeatable (default: those that newly fail)", verbatimList(&s.Failing)},
 		{"admission_runs", Build, 0, "", "run the suite `N` times at admission, to find unstable tests (default 3)", integer(&s.AdmissionRuns, 0, 1000)},
 		{"timeout", Build, common, "", "limit one test run to `TIME`, such as 20s (default: from the measured baseline)", duration(&s.Timeout)},
@@ -195,9 +194,9 @@ func (s *Settings) basicOptions() []option {
 		{"ignore_test_edits", Judging, 0, "", "drop a patch's changes to tests and judge the rest", toggle(&s.IgnoreTestEdits)},
 
 		{"model", Model, harmless, "", "the model's `NAME`, or NAME@SERVER; repeat it to compare several (default " + llm.DefaultModel + ")", list(&s.Models)},
-		{"ollama_host", Model, free | flagless, "OLLAMA_HOST", "", text(&s.OllamaHost, nil)},
+		{"ollama_host", Model, free | flagless, "OLLAMA_HOST", "", word(&s.OllamaHost, nil)},
 
-		{"strategy", Repair, harmless, "", "the repair method's `NAME`: base, sig, snip, pipeline, multi, mutate or exec:COMMAND (default base)", text(&s.Strategy, nil)},
+		{"strategy", Repair, harmless, "", "the repair method's `NAME`: base, sig, snip, pipeline, multi, mutate or exec:COMMAND (default base)", word(&s.Strategy, nil)},
 		{"patches", Repair, harmless, "", "try up to `N` patches a bug, over all stages (default: the strategy's own)", integer(&s.Patches, 0, 1e6)},
 		{"all_patches", Repair, harmless, "", "go on after the first plausible patch", toggle(&s.AllPatches)},
 		{"seed", Repair, harmless | common, "", "derive every sample's seed from `N` (default: random, and recorded)", integer(&s.Seed, 0, 1<<53)},

@@ -23,8 +23,6 @@ const (
 	Apptainer = "apptainer"
 )
 
-func clusterDefaults() ClusterSettings { return ClusterSettings{} }
-
 func (s *Settings) clusterOptions() []option {
 	return []option{
 		{"pack", Paths, free, "", "take bugs, images, reports and mirrors from the `DIR` that drydock pack wrote", scalar(&s.Pack, s.usePack)},

@@ -8,8 +8,6 @@ type ImageSettings struct {
 	MaxDisk    int64  `json:"max_disk"`
 }
 
-func imageDefaults() ImageSettings { return ImageSettings{} }
-
 func (s *Settings) imageOptions() []option {
 	return []option{
 		{"bundle", Paths, free, "", "take bugs and their images from the bundle at `PATH`, with no dataset and no import", folder(&s.Bundle)},

@@ -39,9 +39,9 @@ func modelDefaults() ModelSettings {
 
 func (s *Settings) modelOptions() []option {
 	return []option{
-		{"embed_model", Model, harmless, "", "the Ollama embedding model's `NAME` (default " + llm.DefaultEmbedModel + ")", text(&s.EmbedModel, nil)},
-		{"openai_base_url", Model, free | flagless, "OPENAI_BASE_URL", "", text(&s.OpenAIBaseURL, checkURL)},
-		{"openrouter_base_url", Model, free | flagless, "OPENROUTER_BASE_URL", "", text(&s.OpenRouterBaseURL, checkURL)},
+		{"embed_model", Model, harmless, "", "the Ollama embedding model's `NAME` (default " + llm.DefaultEmbedModel + ")", word(&s.EmbedModel, nil)},
+		{"openai_base_url", Model, free | flagless, "OPENAI_BASE_URL", "", word(&s.OpenAIBaseURL, checkURL)},
+		{"openrouter_base_url", Model, free | flagless, "OPENROUTER_BASE_URL", "", word(&s.OpenRouterBaseURL, checkURL)},
 		{"token_budget", Repair, harmless, "", "stop asking about a bug after `N` prompt and reply tokens (default: no cap)", integer(&s.TokenBudget, 0, 1<<53)},
 		{"time_budget", Repair, harmless, "", "stop work on a bug after `TIME` of the model's and the tests' work (default: no cap)", duration(&s.TimeBudget)},
 		{"exec_timeout", Repair, harmless | free, "", "end an exec: program that has kept Drydock waiting for `TIME` on one bug (default 10m; 0: never)", duration(&s.ExecTimeout)},

@@ -26,7 +26,7 @@ func (m *MultiSettings) options() []option {
 	const both, most = Repair | Analysis, 1000
 	return []option{
 		{"without", both, harmless, "", "multi: turn off these `PARTS`: " + strings.Join(multifixer.Parts(), ", "), someOf(&m.Without, multifixer.Parts())},
-		{"schedule", Repair, harmless, "", "multi: order the hunks by `METHOD`: " + strings.Join(multifixer.Schedules(), ", "), text(&m.Schedule, among(multifixer.Schedules()...))},
+		{"schedule", Repair, harmless, "", "multi: order the hunks by `METHOD`: " + strings.Join(multifixer.Schedules(), ", "), word(&m.Schedule, among(multifixer.Schedules()...))},
 		{"proposer", Repair, harmless, "", "multi: a Proposer, as `TEMPERATURE+ANGLE+MODEL` or any of them; repeatable; the angles are " +
 			strings.Join(multifixer.Angles(), ", "), m.proposers()},
 		{"coordinator_steps", Repair, harmless, "", "multi: ask the Coordinator for `N` steps of a round", integer(&m.CoordinatorSteps, 0, most)},
@@ -37,7 +37,7 @@ func (m *MultiSettings) options() []option {
 		{"context_lines", both, harmless, "", "multi: show `N` lines on either side of a hunk", integer(&m.ContextLines, 0, most)},
 
 		{"analysis_steps", both, harmless, "", "multi: let the analyzer make `N` tool calls", integer(&m.AnalysisSteps, 0, most)},
-		{"analyzer_model", Repair, harmless, "", "multi: analyze with the model `NAME`, or reuse its analysis (default: each run's own)", text(&m.AnalyzerModel, nil)},
+		{"analyzer_model", Repair, harmless, "", "multi: analyze with the model `NAME`, or reuse its analysis (default: each run's own)", word(&m.AnalyzerModel, nil)},
 		{"text_tools", both, harmless, "", "multi: have tools called in text, even by a model that has its own way", toggle(&m.TextTools)},
 		{"reanalyze", both, harmless, "", "multi: analyze anew, and replace the stored analysis", toggle(&m.Reanalyze)},
 	}

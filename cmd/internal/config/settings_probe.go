@@ -25,7 +25,7 @@ func probeDefaults() ProbeSettings { return ProbeSettings{Suspects: agents.Defau
 func (s *Settings) probeOptions() []option {
 	return []option{
 		{"locate", Repair | Analysis, harmless, "", "find the fault by `METHOD`: perfect, from the reference fix, or auto, from the tests " +
-			"(default: the known location, or else auto)", text(&s.Locate, checkLocate)},
+			"(default: the known location, or else auto)", word(&s.Locate, checkLocate)},
 		{"suspects", Repair | Analysis | Suspecting, harmless, "", fmt.Sprintf("where the fault is to be found, take the `N` likeliest functions (default %d)", agents.DefaultSuspects),
 			integer(&s.Suspects, 1, 100)},
 		{"evidence", Repair | Analysis | Suspecting, harmless, "", "record the values that the suspect code has in a failing test, for prompts (default: only for multi and analyze)",

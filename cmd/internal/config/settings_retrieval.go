@@ -54,7 +54,7 @@ func retrievalNumbers(o *relrepair.Options) []option {
 		{"snip_other_files", Repair, harmless, "", "snip: use `N` snippets from other files", integer(&o.SnipOtherFiles, 0, most)},
 		{"snip_patches", Repair, harmless, "", "snip: ask for `N` patches a snippet", integer(&o.SnipPatches, 1, most)},
 		{"snip_files", Repair, harmless, "", "snip: search the `N` most similar other files", integer(&o.SnipFiles, 1, most)},
-		{"snip_file_choice", Repair, harmless, "", "snip: choose those files by `METHOD`: words or name", text(&o.SnipFileChoice, among(retrieve.ByWords, retrieve.ByName))},
+		{"snip_file_choice", Repair, harmless, "", "snip: choose those files by `METHOD`: words or name", word(&o.SnipFileChoice, among(retrieve.ByWords, retrieve.ByName))},
 		{"snip_weight", Repair, harmless, "", "snip: the `WEIGHT` of code against comments before tuning", fraction(&o.SnipWeight)},
 		{"snip_passes", Repair, harmless, "", "snip: tune that weight in `N` passes", integer(&o.SnipPasses, 0, most)},
 		{"snip_rate", Repair, harmless, "", "snip: tune it at this `RATE`", fraction(&o.SnipRate)},

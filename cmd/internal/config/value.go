@@ -41,7 +41,7 @@ func scalar[T any](p *T, parse func(word, dir string) (T, error)) value {
 	}
 }
 
-func text(p *string, check func(string) (string, error)) value {
+func word(p *string, check func(string) (string, error)) value {
 	return scalar(p, func(word, _ string) (string, error) {
 		if check == nil {
 			return word, nil

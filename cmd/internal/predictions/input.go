@@ -17,11 +17,10 @@ import (
 	"strings"
 
 	"github.com/docker/go-units"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"drydock/internal/patch"
 	"drydock/internal/store"
+	"drydock/internal/text"
 )
 
 // Limits on input, beyond patch.MaxBytes for one patch.
@@ -109,7 +108,7 @@ func resolve(arg string, stdin io.Reader, copyPath string) (Input, error) {
 func keepCopy(arg string, from io.Reader, path string) (Input, error) {
 	r := bufio.NewReader(from)
 	if head, _ := r.Peek(2); isUTF16(head) {
-		r = bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+		r = bufio.NewReader(text.NewReader(r)) // A diff in any other encoding keeps its bytes.
 	}
 	head, _ := r.Peek(sniffBytes)
 	in := Input{Name: arg, Kind: kindOf(arg, head), Path: filepath.Base(path)}

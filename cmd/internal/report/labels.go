@@ -13,8 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"drydock/internal/text"
 )
 
 // LabelsVersion is that of a file of marks.
@@ -76,7 +75,7 @@ func readMarks(path string) ([]Mark, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer f.Close()
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(f, maxLabelsBytes), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	data, err := io.ReadAll(text.NewReader(io.LimitReader(f, maxLabelsBytes)))
 	if err != nil {
 		return nil, err
 	}

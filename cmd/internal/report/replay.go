@@ -59,7 +59,7 @@ func (t *Replay) Text() string {
 	case t.results == 0:
 		return ""
 	case t.Differs():
-		return clean.Text(fmt.Sprintf("\nThe replay differs from the run for %s (%s): %s.\n", Count(len(t.differing), "bug"), judged, Some(t.differing, 8)))
+		return clean.Text(fmt.Sprintf("\nThe replay differs from the run for %s (%s): %s.\n", Count(len(t.differing), "bug"), judged, clean.Some(t.differing, 8)))
 	case len(t.failed) > 0:
 		return fmt.Sprintf("\nThe replay is incomplete, as %s ended in an error. So far it agrees with the run: %s.\n", Count(len(t.failed), "bug"), judged)
 	}

@@ -102,7 +102,7 @@ func shortfall(t runs.Totals) string {
 		{"With an error", slices.Sorted(maps.Keys(t.Errors))},
 	} {
 		if len(part.bugs) > 0 {
-			text += fmt.Sprintf("%s (%d): %s.\n", part.title, len(part.bugs), Some(part.bugs, 8))
+			text += fmt.Sprintf("%s (%d): %s.\n", part.title, len(part.bugs), clean.Some(part.bugs, 8))
 		}
 	}
 	return text

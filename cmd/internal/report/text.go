@@ -69,15 +69,6 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// Some lists the first few names, and counts the rest.
-func Some(names []string, few int) string {
-	text := strings.Join(names[:min(len(names), few)], ", ")
-	if len(names) > few {
-		text += fmt.Sprintf(" and %d more", len(names)-few)
-	}
-	return text
-}
-
 // Seconds writes a length of time.
 func Seconds(s float64) string {
 	if s < 10 {

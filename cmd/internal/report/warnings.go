@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"drydock/cmd/internal/runs"
+	"drydock/internal/clean"
 )
 
 // Warning is a reason to read the figures with care.
@@ -78,7 +79,7 @@ func (w *warnings) ofComparison(all []*Run) {
 		w.add("selection", "The runs selected different bugs, so their rates cannot be set side by side. Comparisons use the bugs that they share.")
 	}
 	if bugs := bugsThatDiffer(all, func(e *Entry) string { return e.Image }); len(bugs) > 0 {
-		w.add("images", "The runs used different images for %s (%s), so their tests may differ too.", Count(len(bugs), "bug"), Some(bugs, fewNames))
+		w.add("images", "The runs used different images for %s (%s), so their tests may differ too.", Count(len(bugs), "bug"), clean.Some(bugs, fewNames))
 	}
 	if bugs := bugsThatDiffer(all, func(e *Entry) string { return e.Localization }); len(bugs) > 0 {
 		w.add("localization", "The runs used different localization for %s: %s.", Count(len(bugs), "bug"), contrast(all, (*Run).localization))
@@ -124,7 +125,7 @@ func contrast(all []*Run, of func(*Run) string) string {
 		for _, r := range group {
 			names = append(names, r.Name)
 		}
-		parts = append(parts, fmt.Sprintf("%s (%s)", of(group[0]), Some(names, 3)))
+		parts = append(parts, fmt.Sprintf("%s (%s)", of(group[0]), clean.Some(names, 3)))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -170,10 +171,10 @@ func (w *warnings) ofLabels(s *Study) {
 		}
 	}
 	if len(unused) > 0 {
-		w.add("labels", "No plausible patch of these runs goes with %s, left out here (%s).", Count(len(unused), "mark"), Some(bugsOf(unused), fewNames))
+		w.add("labels", "No plausible patch of these runs goes with %s, left out here (%s).", Count(len(unused), "mark"), clean.Some(bugsOf(unused), fewNames))
 	}
 	if disputed := s.Labels.disputed; len(disputed) > 0 {
-		w.add("labels", "The marks disagree on %s, counted as not reviewed (%s).", Count(len(disputed), "patch"), Some(bugsOf(disputed), fewNames))
+		w.add("labels", "The marks disagree on %s, counted as not reviewed (%s).", Count(len(disputed), "patch"), clean.Some(bugsOf(disputed), fewNames))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"drydock/cmd/internal/shard"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 )
 
 // Version is that of every file in a run folder.
@@ -35,12 +36,12 @@ const (
 )
 
 // ErrRefused marks a folder that cannot be used as asked, through no fault of the machine.
-var ErrRefused = errors.New("the run folder is refused")
+var ErrRefused = usage.Errorf("the run folder is refused")
 
 type refusal string
 
-func (r refusal) Error() string        { return string(r) }
-func (r refusal) Is(target error) bool { return target == ErrRefused }
+func (r refusal) Error() string { return string(r) }
+func (refusal) Unwrap() error   { return ErrRefused }
 
 func refuse(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
 
@@ -339,8 +340,7 @@ type DamagedError struct {
 
 func damaged(path string, err error) error { return &DamagedError{path, err} }
 
-// Is marks the error as a refusal.
-func (*DamagedError) Is(target error) bool { return target == ErrRefused }
+func (*DamagedError) Unwrap() error { return ErrRefused }
 
 func (e *DamagedError) Error() string {
 	if filepath.Base(e.Path) == manifestFile {

@@ -16,6 +16,7 @@ import (
 
 	"drydock/cmd/internal/shard"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 )
 
 // An evaluation's folder holds its plan, a journal for each shard with one bug a
@@ -31,7 +32,7 @@ var (
 	// ErrNotEvaluation means that a path holds something else, or nothing.
 	ErrNotEvaluation = errors.New("not the output of `drydock localize eval`")
 	// ErrRefused means that a folder cannot take this evaluation.
-	ErrRefused = errors.New("cannot write there")
+	ErrRefused = usage.Errorf("cannot write there")
 )
 
 // Read returns the evaluation in a file or a folder, which may be unfinished.

@@ -1,15 +1,15 @@
-// Package text reads files as people and their editors write them.
+// Package text reads files as people and their editors write them, and finds the name
+// that a mistyped word stands for. Source files and diffs keep their bytes, and are not read here.
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -42,22 +42,16 @@ func Read(path string) (string, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// Decode returns data as UTF-8 with \n line ends and no byte order mark. It takes
-// UTF-8 and UTF-16, and reads anything else as Windows-1252.
+// NewReader decodes r as UTF-8, or as UTF-16 if a byte order mark says so, and drops the
+// mark. It never guesses: a stray byte spoils one character, and not the whole text.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Decode returns data as NewReader reads it, with \n line ends.
 func Decode(data []byte) string {
-	var fallback transform.Transformer = transform.Nop
-	switch {
-	case len(data) >= 2 && data[0] != 0 && data[1] == 0:
-		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case len(data) >= 2 && data[0] == 0 && data[1] != 0:
-		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	case !utf8.Valid(data):
-		fallback = charmap.Windows1252.NewDecoder()
-	}
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data); err == nil {
-		data = decoded
-	}
-	return lineEnds.Replace(strings.ToValidUTF8(string(data), "\uFFFD"))
+	decoded, _ := io.ReadAll(NewReader(bytes.NewReader(data))) // The decoders replace what they cannot read.
+	return lineEnds.Replace(string(decoded))
 }
 
 // Uncomment trims a line and drops its comment, which opens with a # at the start

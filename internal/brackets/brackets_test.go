@@ -1,4 +1,4 @@
-package code
+package brackets
 
 import "testing"
 

@@ -1,8 +1,10 @@
-package code
+// Package brackets finds unbalanced brackets in Python and Java without a parser.
+package brackets
 
 import (
 	"bytes"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -17,24 +19,27 @@ type lexicon struct {
 }
 
 var lexicons = map[string]lexicon{
-	"python": {
+	".py": {
 		skipped: regexp.MustCompile(`^(?:#[^\r\n]*|(?s:"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\\r\n|\\.|[^\\"\n])*"|'(?:\\\r\n|\\.|[^\\'\n])*'))`),
 		// A field of a formatted string may hold the string's own quote, or a line break.
 		doubtful: regexp.MustCompile(`(?i)\br?[ft]r?(?:"[^"\n]*\{[^}"\n]*["\n]|'[^'\n]*\{[^}'\n]*['\n]|(?s:"""|''').*\{[^}]*(?:"""|'''))|coding[:=]\s*(?:[^\su]|u[^t]|utf.?[^-_8])`),
 	},
-	"java": {
+	".java": {
 		skipped: regexp.MustCompile(`^(?://[^\r\n]*|(?s:/\*.*?\*/|"""(?:\\.|[^\\])*?""")|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*')`),
 		// The compiler turns escapes into characters first, even into quotes and brackets.
 		doubtful: regexp.MustCompile(`\\u+00[0-7]`),
 	},
 }
 
+// maxBytes is the size of the largest file whose brackets are checked.
+const maxBytes = 2 << 20
+
 // Unbalanced finds a bracket that is never closed or never opened, which every version
 // of the language's compiler rejects. It returns line 0 if there is none, or if it
 // cannot be sure. A grammar's own errors would not do: valid code can have them too.
-func Unbalanced(path string, src []byte) (line int, message string) {
-	lex, ok := lexicons[LanguageOf(path)]
-	if !ok || len(src) > MaxSourceBytes || !utf8.Valid(src) {
+func Unbalanced(file string, src []byte) (line int, message string) {
+	lex, ok := lexicons[strings.ToLower(path.Ext(file))]
+	if !ok || len(src) > maxBytes || !utf8.Valid(src) {
 		return 0, ""
 	}
 	at, message := lex.mismatch(src)
