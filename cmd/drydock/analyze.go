@@ -49,7 +49,7 @@ func (a *app) analyze(ctx context.Context, selectors []string) error {
 		return err
 	}
 	defer h.close()
-	options := multifixer.Options(s.MultiSettings)
+	options := s.Strategies.Of("multi").(*multifixer.Settings).Options
 	options.AnalyzerModel = "" // Here --model names the analyzer.
 	statuses, explained, total := map[runs.Status]int{}, 0, len(s.bugs)*len(s.Models)
 	err = h.Analyze(ctx, plan, options, s.Prompts, func(result campaign.Analyzed) error {

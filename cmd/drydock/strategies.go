@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -11,47 +10,25 @@ import (
 
 	"drydock/agents"
 	"drydock/agents/external"
-	"drydock/agents/multifixer"
-	"drydock/agents/mutate"
-	"drydock/agents/relrepair"
 	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/strategies"
 	"drydock/internal/usage"
 )
 
-// strategies makes each strategy from the settings. An error is the user's to mend.
-// It may be called more than once, so it must do no work.
-var strategies = map[string]func(*config.Settings) (agents.Strategy, error){
-	"base":     relRepair(relrepair.Base),
-	"sig":      relRepair(relrepair.Sig),
-	"snip":     relRepair(relrepair.Snip),
-	"pipeline": relRepair(relrepair.Pipeline),
-	"mutate":   func(*config.Settings) (agents.Strategy, error) { return mutate.Strategy, nil },
-	"multi": func(s *config.Settings) (agents.Strategy, error) {
-		return multifixer.New(multifixer.Options(s.MultiSettings), s.Prompts)
-	},
-}
-
-func relRepair(build func(relrepair.Options) agents.Strategy) func(*config.Settings) (agents.Strategy, error) {
-	return func(s *config.Settings) (agents.Strategy, error) {
-		strategy := build(s.Options)
-		if strategy.Patches == 0 {
-			return strategy, fmt.Errorf("with these settings %s makes no patch; raise --sig-rounds, --snip-same-file or --snip-other-files", strategy.Name)
-		}
-		return strategy, nil
-	}
-}
-
-func strategyNames() []string { return slices.Sorted(maps.Keys(strategies)) }
+func strategyNames() []string { return slices.Sorted(slices.Values(strategies.Names())) }
 
 // strategyOf returns the strategy that s names, and the names of the models to run it with.
 func strategyOf(s *config.Settings) (agents.Strategy, []string, error) {
-	construct, ok := strategies[strings.ToLower(s.Strategy)]
+	var strategy agents.Strategy
+	var err error
+	name := strings.ToLower(s.Strategy)
 	if _, isProgram := s.Command(); isProgram {
-		construct = func(s *config.Settings) (agents.Strategy, error) { return programStrategy(s, "") }
-	} else if !ok {
-		return agents.Strategy{}, nil, usagef("there is no strategy %q; choose %s, or exec:COMMAND for a program of your own", s.Strategy, strings.Join(strategyNames(), ", "))
+		strategy, err = programStrategy(s, "")
+	} else if settings := s.Strategies.Of(name); settings != nil {
+		strategy, err = settings.Strategy(name, s.Prompts)
+	} else {
+		err = fmt.Errorf("there is no strategy %q; choose %s, or exec:COMMAND for a program of your own", s.Strategy, strings.Join(strategyNames(), ", "))
 	}
-	strategy, err := construct(s)
 	switch {
 	case err != nil:
 		return strategy, nil, usage.Mark(err)

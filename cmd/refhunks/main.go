@@ -162,7 +162,7 @@ func (c *checker) feed(ctx context.Context, bug *bench.Bug, recipe *bench.Recipe
 	}
 	s.Model = model
 	s.Task.Bug, s.Task.Language, s.Task.Tree, s.Task.Locations, s.Task.FromFix = bug.ID, bug.Language, recipe.Tree, locations, fromFix
-	options := multifixer.Options(c.cfg.MultiSettings)
+	options := c.cfg.Strategies.Of("multi").(*multifixer.Settings).Options
 	options.Without, options.Proposers = []string{"analysis"}, []string{"0"}
 	strategy, err := multifixer.New(options, nil)
 	if err != nil {

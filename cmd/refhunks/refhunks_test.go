@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"drydock/agents"
-	"drydock/agents/multifixer"
 	"drydock/bench"
 	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/strategies"
 	"drydock/internal/patch"
 	"drydock/internal/tree"
 )
@@ -17,7 +17,7 @@ func TestAFixComesThroughInEveryStyle(t *testing.T) {
 	fix := patch.Format([]patch.Change{{Path: "a.py", Old: new(buggy["a.py"]), New: &fixed}, {Path: "b.py", New: new(tree.Text("N = 1\n"))}})
 	for style, want := range map[string]string{"bare": identical, "marked": identical, "neighbours": identical, "flush": differs} {
 		c := checker{cfg: &config.Config{}, style: style}
-		c.cfg.MultiSettings = config.MultiSettings(multifixer.Defaults())
+		c.cfg.Strategies = strategies.Defaults()
 		// At the margin, nothing shows that g(N) is inside the loop.
 		got, err := c.feed(t.Context(), &bench.Bug{ID: "x", Language: bench.Python}, &bench.Recipe{Tree: buggy, Fix: fix}, agents.Setup{})
 		if err != nil || got != (row{hunks: 3, files: 2, result: want, failed: want == differs}) {

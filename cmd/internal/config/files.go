@@ -106,7 +106,7 @@ func fromVariables(vars map[string]string, place string) (entries []entry, unkno
 				continue
 			}
 			words := []string{vars[name]}
-			if o.value.many {
+			if o.value.Many {
 				words = strings.Split(vars[name], ",")
 			}
 			entries = append(entries, entry{key: o.key, words: words, name: name, place: place})
@@ -215,7 +215,7 @@ func wordsOf(o option, v any) ([]string, error) {
 	var words []string
 	switch v := v.(type) {
 	case []any:
-		if !o.value.many {
+		if !o.value.Many {
 			return nil, errors.New("it takes one value, not a list")
 		}
 		for _, item := range v {

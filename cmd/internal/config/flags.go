@@ -25,7 +25,7 @@ func (f *Flags) Register(set *pflag.FlagSet, groups Group) {
 		}
 		flag := set.VarPF(flagValue{f, o}, flagName(o.key), "", o.help)
 		flag.Hidden = !shown
-		if o.value.toggle {
+		if o.value.Toggle {
 			flag.NoOptDefVal = "true"
 		}
 	}
@@ -59,7 +59,7 @@ func (v flagValue) Set(word string) error {
 func (v flagValue) String() string { return "" }
 
 func (v flagValue) Type() string {
-	if v.option.value.toggle {
+	if v.option.value.Toggle {
 		return "bool"
 	}
 	return "string"

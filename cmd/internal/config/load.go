@@ -207,11 +207,11 @@ func (c *Config) apply(e entry, dir string) error {
 		return nil
 	}
 	o := c.option(e.key)
-	before := o.value.show()
-	if err := o.value.set(e.words, dir); err != nil {
+	before := o.value.Show()
+	if err := o.value.Set(e.words, dir); err != nil {
 		return e.fault(err)
 	}
-	if after := o.value.show(); c.isFixed(o) && after != before {
+	if after := o.value.Show(); c.isFixed(o) && after != before {
 		return fmt.Errorf("%s %s differs from the run's own value (%q), and would change its results; leave it out, or start a new run", e.name, after, before)
 	}
 	return nil
@@ -242,5 +242,24 @@ func (s Settings) Record() (json.RawMessage, error) {
 			s.Servers[name] = e
 		}
 	}
-	return json.Marshal(s)
+	record := map[string]json.RawMessage{}
+	for _, part := range s.parts() {
+		data, err := json.Marshal(part)
+		if err == nil {
+			err = json.Unmarshal(data, &record)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(record)
+}
+
+// parts returns the structs that share the keys of a run's settings. s comes last, so
+// that it prevails where a strategy has a copy of one of its fields.
+func (s *Settings) parts() (parts []any) {
+	for _, own := range s.Strategies {
+		parts = append(parts, own)
+	}
+	return append(parts, s)
 }

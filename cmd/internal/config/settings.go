@@ -7,9 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"drydock/agents"
 	"drydock/agents/llm"
 	"drydock/bench/catalog"
+	"drydock/cmd/internal/strategies"
+	"drydock/internal/setting"
 	"drydock/sandbox"
 )
 
@@ -62,22 +66,25 @@ type Settings struct {
 	RequestTimeout Duration `json:"request_timeout"`
 
 	ModelSettings
-	RetrievalSettings
-	MultiSettings
 	ProbeSettings
 	LocalizeSettings
 	ImageSettings
 	ClusterSettings
+
+	// Strategies are recorded beside the other settings, each under its own keys.
+	Strategies strategies.Set `json:"-"`
 }
 
 func defaults() Settings {
 	s := Settings{
 		Sandbox: "docker", Strategy: "base", Models: []string{llm.DefaultModel}, Seed: int(rand.Int32()),
 		Temperature: llm.DefaultTemperature, NumCtx: llm.DefaultNumCtx, MaxTokens: llm.DefaultMaxTokens,
-		RequestTimeout: Duration(llm.DefaultTimeout),
+		RequestTimeout:   Duration(llm.DefaultTimeout),
+		ModelSettings:    ModelSettings{EmbedModel: llm.DefaultEmbedModel, ExecTimeout: Duration(defaultExecTimeout)},
+		ProbeSettings:    ProbeSettings{Suspects: agents.DefaultSuspects},
+		LocalizeSettings: LocalizeSettings{TopK: 20},
+		Strategies:       strategies.Defaults(),
 	}
-	s.ModelSettings, s.RetrievalSettings, s.MultiSettings = modelDefaults(), retrievalDefaults(), multiDefaults()
-	s.ProbeSettings, s.LocalizeSettings = probeDefaults(), localizeDefaults()
 	if dir, err := os.UserCacheDir(); err == nil {
 		s.CacheDir = filepath.Join(dir, "drydock")
 	}
@@ -146,15 +153,33 @@ type option struct {
 	variable string
 	// help names the flag's value in back quotes.
 	help  string
-	value value
+	value setting.Value
 }
 
 func (o option) is(t trait) bool { return o.traits&t != 0 }
 
 // options returns every option, bound to s.
 func (s *Settings) options() []option {
-	return slices.Concat(s.basicOptions(), s.modelOptions(), s.retrievalOptions(), s.multiOptions(), s.probeOptions(),
+	return slices.Concat(s.basicOptions(), s.modelOptions(), s.strategyOptions(), s.probeOptions(),
 		s.localizeOptions(), s.imageOptions(), s.clusterOptions())
+}
+
+// strategyOptions returns the options that the strategies declare for themselves.
+func (s *Settings) strategyOptions() (options []option) {
+	if s.Strategies == nil {
+		s.Strategies = strategies.Defaults()
+	}
+	for _, declared := range s.Strategies.Declare() {
+		o := option{key: declared.Key, group: Repair, help: declared.Help, value: declared.Value}
+		if declared.Analysis {
+			o.group |= Analysis
+		}
+		if declared.Harmless {
+			o.traits = harmless
+		}
+		options = append(options, o)
+	}
+	return options
 }
 
 func (s *Settings) basicOptions() []option {
@@ -163,47 +188,47 @@ func (s *Settings) basicOptions() []option {
 		{"data", Paths, free, "", "read a dataset from `[DATASET=]PATH`; repeatable", dataPaths(&s.Data)},
 		{"repos", Paths, free, "REPO_CACHE_DIR", "`DIR` of bare mirrors, named <owner>__<repo>.git", folder(&s.Repos)},
 
-		{"language", Filters, 0, "", "keep bugs in these `LANGUAGES`: python, java", list(&s.Language)},
-		{"size", Filters, 0, "", "keep bugs whose fix is in one of these `CLASSES`: SL, SH, SM, MM, SF, MF", list(&s.Size)},
-		{"from", Filters, 0, "", "keep bugs from this `DATE` on: YYYY[-MM[-DD]]", word(&s.From, nil)},
-		{"to", Filters, 0, "", "keep bugs up to this `DATE`", word(&s.To, nil)},
-		{"contest", Filters, 0, "", "keep ConDefects bugs of these `CONTESTS`, such as abc221 or arc", list(&s.Contest)},
-		{"min_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or more", integer(&s.MinDifficulty, 0, 1e6)},
-		{"max_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or less", integer(&s.MaxDifficulty, 0, 1e6)},
+		{"language", Filters, 0, "", "keep bugs in these `LANGUAGES`: python, java", setting.List(&s.Language)},
+		{"size", Filters, 0, "", "keep bugs whose fix is in one of these `CLASSES`: SL, SH, SM, MM, SF, MF", setting.List(&s.Size)},
+		{"from", Filters, 0, "", "keep bugs from this `DATE` on: YYYY[-MM[-DD]]", setting.Text(&s.From, nil)},
+		{"to", Filters, 0, "", "keep bugs up to this `DATE`", setting.Text(&s.To, nil)},
+		{"contest", Filters, 0, "", "keep ConDefects bugs of these `CONTESTS`, such as abc221 or arc", setting.List(&s.Contest)},
+		{"min_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or more", setting.Integer(&s.MinDifficulty, 0, 1e6)},
+		{"max_difficulty", Filters, 0, "", "keep ConDefects bugs of difficulty `N` or less", setting.Integer(&s.MaxDifficulty, 0, 1e6)},
 
-		{"sandbox", Engine, common, "", "the container runtime's `NAME`: docker, or apptainer for the images of a --bundle (default docker)", word(&s.Sandbox, checkSandbox)},
-		{"docker_host", Engine, free | flagless, "DOCKER_HOST", "", word(&s.DockerHost, nil)},
-		{"oci_runtime", Engine, 0, "", "run containers under the OCI runtime `NAME`, such as runsc", word(&s.OCIRuntime, nil)},
-		{"base_image", Engine, flagless, "", "", word(&s.BaseImage, nil)},
-		{"build_network", Engine, free | flagless, "", "", word(&s.BuildNetwork, nil)},
-		{"jobs", Engine, free | common, "", "run `N` builds or candidates at once (default: what the engine's cores and memory allow)", integer(&s.Jobs, 0, 1024)},
+		{"sandbox", Engine, common, "", "the container runtime's `NAME`: docker, or apptainer for the images of a --bundle (default docker)", setting.Text(&s.Sandbox, checkSandbox)},
+		{"docker_host", Engine, free | flagless, "DOCKER_HOST", "", setting.Text(&s.DockerHost, nil)},
+		{"oci_runtime", Engine, 0, "", "run containers under the OCI runtime `NAME`, such as runsc", setting.Text(&s.OCIRuntime, nil)},
+		{"base_image", Engine, flagless, "", "", setting.Text(&s.BaseImage, nil)},
+		{"build_network", Engine, free | flagless, "", "", setting.Text(&s.BuildNetwork, nil)},
+		{"jobs", Engine, free | common, "", "run `N` builds or candidates at once (default: what the engine's cores and memory allow)", setting.Integer(&s.Jobs, 0, 1024)},
 		{"memory", Engine, 0, "", "limit a container's memory to `SIZE`, such as 512m (default 2g)", size(&s.Memory, 32<<20)},
-		{"processes", Engine, 0, "", "limit a container to `N` processes and threads (default 512)", integer(&s.Processes, 0, 1<<22)},
+		{"processes", Engine, 0, "", "limit a container to `N` processes and threads (default 512)", setting.Integer(&s.Processes, 0, 1<<22)},
 		{"disk", Engine, 0, "", "limit each writable folder of a container to `SIZE` (default: a quarter of --memory)", size(&s.Disk, 1<<20)},
 
-		{"python", Build, harmless, "", "use this Python `VERSION` only, such as 3.8", word(&s.Python, checkPython)},
-		{"jdk", Build, harmless, "", "use this JDK `VERSION` only, such as 11", word(&s.JDK, checkJDK)},
+		{"python", Build, harmless, "", "use this Python `VERSION` only, such as 3.8", setting.Text(&s.Python, checkPython)},
+		{"jdk", Build, harmless, "", "use this JDK `VERSION` only, such as 11", setting.Text(&s.JDK, checkJDK)},
 		{"failing", Build, 0, "", "the `TEST` that shows the bug in a project folder; repeatable (default: those that newly fail)", verbatimList(&s.Failing)},
-		{"admission_runs", Build, 0, "", "run the suite `N` times at admission, to find unstable tests (default 3)", integer(&s.AdmissionRuns, 0, 1000)},
+		{"admission_runs", Build, 0, "", "run the suite `N` times at admission, to find unstable tests (default 3)", setting.Integer(&s.AdmissionRuns, 0, 1000)},
 		{"timeout", Build, common, "", "limit one test run to `TIME`, such as 20s (default: from the measured baseline)", duration(&s.Timeout)},
 		{"case_timeout", Build, 0, "", "limit one ConDefects case to `TIME`", duration(&s.CaseTimeout)},
-		{"tolerance", Build, 0, "", "accept this absolute or relative `ERROR` in a ConDefects program's numbers", number(&s.Tolerance)},
+		{"tolerance", Build, 0, "", "accept this absolute or relative `ERROR` in a ConDefects program's numbers", setting.Number(&s.Tolerance)},
 
-		{"no_cache", Judging, harmless | free, "", "neither use nor keep cached verdicts", toggle(&s.NoCache)},
-		{"plain", Judging, harmless, "", "audit mode: a cold container, the project's own build and its whole suite", toggle(&s.Plain)},
-		{"ignore_test_edits", Judging, 0, "", "drop a patch's changes to tests and judge the rest", toggle(&s.IgnoreTestEdits)},
+		{"no_cache", Judging, harmless | free, "", "neither use nor keep cached verdicts", setting.Toggle(&s.NoCache)},
+		{"plain", Judging, harmless, "", "audit mode: a cold container, the project's own build and its whole suite", setting.Toggle(&s.Plain)},
+		{"ignore_test_edits", Judging, 0, "", "drop a patch's changes to tests and judge the rest", setting.Toggle(&s.IgnoreTestEdits)},
 
-		{"model", Model, harmless, "", "the model's `NAME`, or NAME@SERVER; repeat it to compare several (default " + llm.DefaultModel + ")", list(&s.Models)},
-		{"ollama_host", Model, free | flagless, "OLLAMA_HOST", "", word(&s.OllamaHost, nil)},
+		{"model", Model, harmless, "", "the model's `NAME`, or NAME@SERVER; repeat it to compare several (default " + llm.DefaultModel + ")", setting.List(&s.Models)},
+		{"ollama_host", Model, free | flagless, "OLLAMA_HOST", "", setting.Text(&s.OllamaHost, nil)},
 
-		{"strategy", Repair, harmless, "", "the repair method's `NAME`: base, sig, snip, pipeline, multi, mutate or exec:COMMAND (default base)", word(&s.Strategy, nil)},
-		{"patches", Repair, harmless, "", "try up to `N` patches a bug, over all stages (default: the strategy's own)", integer(&s.Patches, 0, 1e6)},
-		{"all_patches", Repair, harmless, "", "go on after the first plausible patch", toggle(&s.AllPatches)},
-		{"seed", Repair, harmless | common, "", "derive every sample's seed from `N` (default: random, and recorded)", integer(&s.Seed, 0, 1<<53)},
-		{"temperature", Repair, harmless | common, "", "sample at temperature `T` (default " + number(new(llm.DefaultTemperature)).show() + ")", number(&s.Temperature)},
-		{"num_ctx", Repair, harmless | common, "", "the model's window, in `TOKENS` (default " + tokens(new(llm.DefaultNumCtx)).show() + ")", tokens(&s.NumCtx)},
-		{"max_tokens", Repair | Analysis, harmless, "", "limit a reply to `TOKENS` (default " + tokens(new(llm.DefaultMaxTokens)).show() + ")", tokens(&s.MaxTokens)},
-		{"think", Repair | Analysis, harmless, "", "let a model that can think do so", toggle(&s.Think)},
+		{"strategy", Repair, harmless, "", "the repair method's `NAME`: " + strings.Join(strategies.Names(), ", ") + " or exec:COMMAND (default base)", setting.Text(&s.Strategy, nil)},
+		{"patches", Repair, harmless, "", "try up to `N` patches a bug, over all stages (default: the strategy's own)", setting.Integer(&s.Patches, 0, 1e6)},
+		{"all_patches", Repair, harmless, "", "go on after the first plausible patch", setting.Toggle(&s.AllPatches)},
+		{"seed", Repair, harmless | common, "", "derive every sample's seed from `N` (default: random, and recorded)", setting.Integer(&s.Seed, 0, 1<<53)},
+		{"temperature", Repair, harmless | common, "", "sample at temperature `T` (default " + setting.Number(new(llm.DefaultTemperature)).Show() + ")", setting.Number(&s.Temperature)},
+		{"num_ctx", Repair, harmless | common, "", "the model's window, in `TOKENS` (default " + tokens(new(llm.DefaultNumCtx)).Show() + ")", tokens(&s.NumCtx)},
+		{"max_tokens", Repair | Analysis, harmless, "", "limit a reply to `TOKENS` (default " + tokens(new(llm.DefaultMaxTokens)).Show() + ")", tokens(&s.MaxTokens)},
+		{"think", Repair | Analysis, harmless, "", "let a model that can think do so", setting.Toggle(&s.Think)},
 		{"request_timeout", Repair | Analysis, harmless | free, "", "limit one model request to `TIME` (default " + llm.DefaultTimeout.String() + ")", duration(&s.RequestTimeout)},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"drydock/cmd/internal/pack"
+	"drydock/internal/setting"
 )
 
 // ClusterSettings are for machines that have no Docker or no network.
@@ -25,8 +26,8 @@ const (
 
 func (s *Settings) clusterOptions() []option {
 	return []option{
-		{"pack", Paths, free, "", "take bugs, images, reports and mirrors from the `DIR` that drydock pack wrote", scalar(&s.Pack, s.usePack)},
-		{"apptainer", Engine, free, "", "Apptainer's `PROGRAM` (default: the one on the PATH)", scalar(&s.Apptainer, program)},
+		{"pack", Paths, free, "", "take bugs, images, reports and mirrors from the `DIR` that drydock pack wrote", setting.Scalar(&s.Pack, s.usePack)},
+		{"apptainer", Engine, free, "", "Apptainer's `PROGRAM` (default: the one on the PATH)", setting.Scalar(&s.Apptainer, program)},
 		{"apptainer_dir", Engine, free, "", "unpack images for Apptainer in `DIR` (default: in the cache)", folder(&s.ApptainerDir)},
 	}
 }

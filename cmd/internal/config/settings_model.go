@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"drydock/agents/llm"
+	"drydock/agents/prompt"
+	"drydock/internal/setting"
+	"drydock/internal/store"
 )
 
 const (
@@ -29,22 +33,20 @@ type ModelSettings struct {
 	TokenBudget       int                     `json:"token_budget"`
 	TimeBudget        Duration                `json:"time_budget"`
 	ExecTimeout       Duration                `json:"exec_timeout"`
+	Prompts           prompt.Overrides        `json:"prompts"`
 	// Replay is the folder of the run that this one replays.
 	Replay string `json:"replay,omitempty"`
 }
 
-func modelDefaults() ModelSettings {
-	return ModelSettings{EmbedModel: llm.DefaultEmbedModel, ExecTimeout: Duration(defaultExecTimeout)}
-}
-
 func (s *Settings) modelOptions() []option {
 	return []option{
-		{"embed_model", Model, harmless, "", "the Ollama embedding model's `NAME` (default " + llm.DefaultEmbedModel + ")", word(&s.EmbedModel, nil)},
-		{"openai_base_url", Model, free | flagless, "OPENAI_BASE_URL", "", word(&s.OpenAIBaseURL, checkURL)},
-		{"openrouter_base_url", Model, free | flagless, "OPENROUTER_BASE_URL", "", word(&s.OpenRouterBaseURL, checkURL)},
-		{"token_budget", Repair, harmless, "", "stop asking about a bug after `N` prompt and reply tokens (default: no cap)", integer(&s.TokenBudget, 0, 1<<53)},
+		{"embed_model", Model, harmless, "", "the Ollama embedding model's `NAME` (default " + llm.DefaultEmbedModel + ")", setting.Text(&s.EmbedModel, nil)},
+		{"openai_base_url", Model, free | flagless, "OPENAI_BASE_URL", "", setting.Text(&s.OpenAIBaseURL, checkURL)},
+		{"openrouter_base_url", Model, free | flagless, "OPENROUTER_BASE_URL", "", setting.Text(&s.OpenRouterBaseURL, checkURL)},
+		{"token_budget", Repair, harmless, "", "stop asking about a bug after `N` prompt and reply tokens (default: no cap)", setting.Integer(&s.TokenBudget, 0, 1<<53)},
 		{"time_budget", Repair, harmless, "", "stop work on a bug after `TIME` of the model's and the tests' work (default: no cap)", duration(&s.TimeBudget)},
 		{"exec_timeout", Repair, harmless | free, "", "end an exec: program that has kept Drydock waiting for `TIME` on one bug (default 10m; 0: never)", duration(&s.ExecTimeout)},
+		{"prompts", Repair | Analysis, 0, "", "take prompt templates from `DIR`; see drydock prompts", templates(&s.Prompts)},
 	}
 }
 
@@ -76,4 +78,23 @@ func (c *Config) ModelOptions(log *slog.Logger) llm.Options {
 		Timeout: time.Duration(c.RequestTimeout), Host: c.OllamaHost, Log: log,
 		Servers: c.Endpoints(), Aliases: c.Aliases, Keys: maps.Clone(c.keys),
 	}
+}
+
+// templates reads a folder at once, so that a run records the texts and not their place.
+func templates(p *prompt.Overrides) setting.Value {
+	v := setting.Scalar(p, func(word, dir string) (prompt.Overrides, error) {
+		path, err := absolute(word, dir)
+		if err != nil {
+			return nil, err
+		}
+		return prompt.Read(path)
+	})
+	v.Show = func() string {
+		var names []string
+		for _, name := range slices.Sorted(maps.Keys(*p)) {
+			names = append(names, name+"@"+store.Key((*p)[name])[:8])
+		}
+		return strings.Join(names, ",")
+	}
+	return v
 }

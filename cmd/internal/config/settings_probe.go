@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"drydock/agents"
+	"drydock/internal/setting"
 )
 
 // Suspecting options steer the ranking of a bug's functions by itself.
@@ -20,14 +21,12 @@ type ProbeSettings struct {
 // Probing returns these settings as a strategy takes them.
 func (p ProbeSettings) Probing() agents.ProbeSettings { return agents.ProbeSettings(p) }
 
-func probeDefaults() ProbeSettings { return ProbeSettings{Suspects: agents.DefaultSuspects} }
-
 func (s *Settings) probeOptions() []option {
 	return []option{
 		{"locate", Repair | Analysis, harmless, "", "find the fault by `METHOD`: perfect, from the reference fix, or auto, from the tests " +
-			"(default: the known location, or else auto)", word(&s.Locate, checkLocate)},
+			"(default: the known location, or else auto)", setting.Text(&s.Locate, checkLocate)},
 		{"suspects", Repair | Analysis | Suspecting, harmless, "", fmt.Sprintf("where the fault is to be found, take the `N` likeliest functions (default %d)", agents.DefaultSuspects),
-			integer(&s.Suspects, 1, 100)},
+			setting.Integer(&s.Suspects, 1, 100)},
 		{"evidence", Repair | Analysis | Suspecting, harmless, "", "record the values that the suspect code has in a failing test, for prompts (default: only for multi and analyze)",
 			optionalToggle(&s.Evidence)},
 	}
@@ -41,18 +40,18 @@ func checkLocate(method string) (string, error) {
 }
 
 // optionalToggle is a toggle that is nil until it is set.
-func optionalToggle(p **bool) value {
-	return value{
-		toggle: true,
-		set: func(words []string, dir string) error {
+func optionalToggle(p **bool) setting.Value {
+	return setting.Value{
+		Toggle: true,
+		Set: func(words []string, dir string) error {
 			on := new(bool)
-			err := toggle(on).set(words, dir)
+			err := setting.Toggle(on).Set(words, dir)
 			if err == nil {
 				*p = on
 			}
 			return err
 		},
-		show: func() string {
+		Show: func() string {
 			if *p == nil {
 				return ""
 			}

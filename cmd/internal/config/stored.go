@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -83,7 +84,9 @@ func (c *Config) restore(src Sources) error {
 			}
 		}
 		stored, _ = json.Marshal(all) // It was just read.
-		err = json.Unmarshal(stored, &c.Settings)
+		for _, part := range c.parts() {
+			err = cmp.Or(err, json.Unmarshal(stored, part))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("the run's settings are damaged: %w", err)

@@ -9,9 +9,11 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"drydock/agents/relrepair"
 )
 
-func loadRetrieval(t *testing.T, dir, args string, stored json.RawMessage) (*Config, error) {
+func loadRepair(t *testing.T, dir, args string, stored json.RawMessage) (*Config, error) {
 	t.Helper()
 	var flags Flags
 	set := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -37,10 +39,11 @@ func TestPresetsLeaveTheUsersNumbers(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, tomlName), []byte(c.toml), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		cfg, err := loadRetrieval(t, dir, c.args, nil)
+		cfg, err := loadRepair(t, dir, c.args, nil)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprint(cfg.SigRounds, cfg.SnipSameFile, cfg.SnipOtherFiles, cfg.SnipPatches, cfg.SigPools)
+			s := cfg.Strategies.Of("sig").(*relrepair.Settings)
+			got = fmt.Sprint(s.SigRounds, s.SnipSameFile, s.SnipOtherFiles, s.SnipPatches, s.SigPools)
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%q and %q gave %s, want %s", c.toml, c.args, got, c.want)
@@ -56,7 +59,7 @@ func TestARunKeepsItsOwnTemplates(t *testing.T) {
 		}
 	}
 	write("Mend it.")
-	cfg, err := loadRetrieval(t, dir, "--prompts .", nil)
+	cfg, err := loadRepair(t, dir, "--prompts .", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,14 +67,45 @@ func TestARunKeepsItsOwnTemplates(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := loadRetrieval(t, dir, "--prompts .", stored); err != nil {
+	if _, err := loadRepair(t, dir, "--prompts .", stored); err != nil {
 		t.Errorf("resuming with the same templates: %v", err)
 	}
 	write("Break it.")
-	if cfg, err := loadRetrieval(t, dir, "", stored); err != nil || cfg.Prompts["base"] != "Mend it." {
+	if cfg, err := loadRepair(t, dir, "", stored); err != nil || cfg.Prompts["base"] != "Mend it." {
 		t.Errorf("resuming without the folder: %v", err)
 	}
-	if _, err := loadRetrieval(t, dir, "--prompts .", stored); err == nil || !strings.Contains(err.Error(), "differs") {
+	if _, err := loadRepair(t, dir, "--prompts .", stored); err == nil || !strings.Contains(err.Error(), "differs") {
 		t.Errorf("resuming with other templates: %v", err)
+	}
+}
+
+// An option whose key is not its field's JSON key would be lost when a run is resumed.
+func TestEveryStrategysOptionIsRecordedAndRestored(t *testing.T) {
+	dir := t.TempDir()
+	first, err := loadRepair(t, dir, "--preset paper --sig-top 7 --proposer 0,0 --text-tools", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, err := first.Record()
+	var record map[string]any
+	if err != nil || json.Unmarshal(stored, &record) != nil {
+		t.Fatalf("the record is %s, %v", stored, err)
+	}
+	resumed, err := loadRepair(t, dir, "", stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	seen := map[string]bool{}
+	for _, o := range first.options() {
+		if seen[o.key] {
+			t.Errorf("%s is declared twice", o.key)
+		}
+		seen[o.key] = true
+	}
+	for _, o := range first.strategyOptions() {
+		if _, ok := record[o.key]; !ok {
+			t.Errorf("%s is not recorded", o.key)
+		}
+		equal(t, resumed.option(o.key).value.Show(), o.value.Show())
 	}
 }
