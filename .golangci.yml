@@ -78,9 +78,9 @@ linters:
           allow: [drydock/internal]
           deny: *others
         tree-sitter:
-          files: ["!${config-path}/internal/code/**"]
+          files: ["!${config-path}/internal/code/syntax/**"]
           deny:
-            - {pkg: github.com/smacker/go-tree-sitter, desc: it stays behind internal/code}
+            - {pkg: github.com/smacker/go-tree-sitter, desc: it stays behind internal/code/syntax}
 
 formatters:
   enable: [gofmt]

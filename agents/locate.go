@@ -50,7 +50,7 @@ func (s *Source) traced() []bench.Location {
 			if s.isTest(frame.File) || slices.Contains(found, frame) {
 				continue
 			}
-			if f, err := s.file(frame.File); err == nil && frame.Start <= f.Lines() {
+			if f, err := s.file(frame.File); err == nil && frame.Start <= f.LineCount() {
 				found = append(found, frame)
 			}
 		}

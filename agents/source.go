@@ -7,11 +7,31 @@ import (
 
 	"drydock/bench"
 	"drydock/internal/code"
+	"drydock/internal/code/replies"
 	"drydock/internal/patch"
 	"drydock/internal/store"
 	"drydock/internal/testpath"
 	"drydock/internal/tree"
 	"drydock/sandbox/judge"
+)
+
+// The types that a strategy meets in a Source and an index, under names that a
+// program outside this module can use.
+type (
+	// Unit is a function, or a block between functions, that a model may replace.
+	Unit = code.Unit
+	// Index knows the definitions in a tree and how they refer to each other.
+	Index = code.Index
+	// Symbol is a definition in an Index.
+	Symbol = code.Symbol
+	// Import is a name that a file imports.
+	Import = code.Import
+	// Match is a line that Index.Search finds.
+	Match = code.Match
+	// Caller is a place where a Symbol is used.
+	Caller = code.Caller
+	// Variable is a name in a Symbol's code, with its likely types.
+	Variable = code.Variable
 )
 
 // Source is a task's code, parsed as it is needed. It is not safe for concurrent use.
@@ -90,11 +110,11 @@ func (s *Source) isTest(path string) bool {
 // change that they make, which is empty if the reply only repeats the code. An error
 // is a fault of the reply.
 func (s *Source) Diff(reply string, units []code.Unit) (string, error) {
-	edits, err := code.Extract(reply, units)
+	edits, err := replies.Extract(reply, units)
 	if err != nil {
 		return "", err
 	}
-	byFile := map[string][]code.Edit{}
+	byFile := map[string][]replies.Edit{}
 	for _, e := range edits {
 		byFile[e.Unit.Path] = append(byFile[e.Unit.Path], e)
 	}
@@ -104,7 +124,7 @@ func (s *Source) Diff(reply string, units []code.Unit) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		data, err := f.Splice(byFile[path])
+		data, err := replies.Splice(f, byFile[path])
 		if err != nil {
 			return "", err
 		}

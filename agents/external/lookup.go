@@ -6,16 +6,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 
 	"drydock/internal/code"
 )
 
 const defaultLimit = 100
 
-// read gives a file that is not UTF-8 as Latin-1, which encode turns back into the same bytes.
+// read gives a file in UTF-8. rewrite turns that text back into the same bytes.
 func (v *service) read(_ context.Context, r request) (object, error) {
 	var q struct {
 		envelope
@@ -30,21 +27,9 @@ func (v *service) read(_ context.Context, r request) (object, error) {
 		return nil, bad(`the tree has no file %q; the first line lists them in "files"`, q.Path)
 	case f.IsLink():
 		return nil, bad("%s is a link to %s", q.Path, f.Data)
-	case utf8.Valid(f.Data):
-		return object{"text": string(f.Data), "encoding": "utf-8"}, nil
 	}
-	text, err := charmap.ISO8859_1.NewDecoder().Bytes(f.Data)
-	return object{"text": string(text), "encoding": "latin-1"}, err
-}
-
-// encode writes a file's new text as its old one was read.
-func encode(text string, old []byte) []byte {
-	if !utf8.Valid(old) {
-		if data, err := charmap.ISO8859_1.NewEncoder().Bytes([]byte(text)); err == nil {
-			return data
-		}
-	}
-	return []byte(text)
+	text, encoding, _ := code.Decode(q.Path, f.Data)
+	return object{"text": text, "encoding": encoding}, nil
 }
 
 // symbol is a definition as a program sees it.

@@ -15,6 +15,7 @@ import (
 	"drydock/agents/llm"
 	"drydock/bench"
 	"drydock/internal/clean"
+	"drydock/internal/code"
 	"drydock/internal/patch"
 	"drydock/internal/tree"
 	"drydock/sandbox/judge"
@@ -197,7 +198,8 @@ func (v *service) rewrite(files map[string]*string) (string, error) {
 			change.Old = &old
 		}
 		if text := files[path]; text != nil {
-			change.New = &tree.File{Data: encode(*text, old.Data), Mode: cmp.Or(old.Mode, tree.Regular)}
+			_, _, encode := code.Decode(path, old.Data)
+			change.New = &tree.File{Data: encode(*text), Mode: cmp.Or(old.Mode, tree.Regular)}
 		}
 		if exists != (change.New != nil) || exists && !slices.Equal(old.Data, change.New.Data) {
 			changes = append(changes, change)

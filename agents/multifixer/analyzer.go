@@ -14,6 +14,7 @@ import (
 	"drydock/agents/prompt"
 	"drydock/internal/clean"
 	"drydock/internal/code"
+	"drydock/internal/code/replies"
 )
 
 type analyzeView struct {
@@ -102,7 +103,7 @@ func (z *analyzer) readTurn(a answer) turn {
 
 // unlabelled returns a whole reply in plain words if it names some of the suspect code, or "".
 func (z *analyzer) unlabelled(a answer) string {
-	text := strings.TrimSpace(code.WithoutThinking(a.Text))
+	text := strings.TrimSpace(replies.WithoutThinking(a.Text))
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \n\t.,:;()`'\"*", r) })
 	about := slices.ContainsFunc(z.buggy.hunks, func(h hunk) bool {
 		at := z.buggy.sheet(h.Number).Surroundings(h.Number)
@@ -181,7 +182,7 @@ func withTurns(versions iter.Seq2[prompt.Version, error], turns []llm.Message, e
 // answer carries out a turn's calls, and reports whether any was sound and new.
 func (z *analyzer) answer(ctx context.Context, a answer, t turn) (fruitful bool) {
 	said := a.Message()
-	said.Content = clean.Cut(code.WithoutThinking(said.Content), 2000)
+	said.Content = clean.Cut(replies.WithoutThinking(said.Content), 2000)
 	if !t.native && strings.TrimSpace(said.Content) == "" {
 		said.Content = "(nothing)"
 	}

@@ -10,7 +10,7 @@ import (
 
 	"drydock/agents/llm"
 	"drydock/internal/clean"
-	"drydock/internal/code"
+	"drydock/internal/code/replies"
 )
 
 // call is a tool call, however the model wrote it.
@@ -98,7 +98,7 @@ func readTurn(r llm.Reply) (t turn) {
 	if t.native {
 		return t
 	}
-	text := code.WithoutThinking(r.Text)
+	text := replies.WithoutThinking(r.Text)
 	text = text[:min(len(text), maxTurnBytes)]
 	// What follows a call was written without its answer, so the call comes first.
 	before, conclusion := text, ""

@@ -12,6 +12,7 @@ import (
 	"drydock/bench"
 	"drydock/internal/clean"
 	"drydock/internal/code"
+	"drydock/internal/code/replies"
 	"drydock/sandbox/judge"
 )
 
@@ -90,7 +91,7 @@ type contextView struct {
 	// Files and Classes outline what is around the hunks in Code.
 	Files, Classes []outlineView
 	// Code shows the hunks that are asked about, and Others the rest.
-	Code, Others []code.Excerpt
+	Code, Others []replies.Excerpt
 	Hunks        []hunkView
 	// Patch is the change so far, and Earlier are the patches that failed, the latest first.
 	Patch   string
@@ -158,7 +159,7 @@ func (m *material) view(v *version, focus []int, status map[int]string) contextV
 	return c
 }
 
-func (m *material) excerpts(v *version, numbers []int, lines, longest int) (all []code.Excerpt) {
+func (m *material) excerpts(v *version, numbers []int, lines, longest int) (all []replies.Excerpt) {
 	if !m.has(partLines) {
 		lines, longest = 0, 0
 	}

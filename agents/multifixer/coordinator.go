@@ -15,7 +15,7 @@ import (
 	"drydock/agents/llm"
 	"drydock/agents/prompt"
 	"drydock/internal/clean"
-	"drydock/internal/code"
+	"drydock/internal/code/replies"
 )
 
 // round is one pass over the hunks.
@@ -156,7 +156,7 @@ var (
 // readChoice finds the number that the Coordinator chose, in JSON or in words.
 func readChoice(a answer, key string, allowed []int) (choice int, reason string, err error) {
 	outcome, detail := faultOf(a)
-	text := strings.TrimSpace(code.WithoutThinking(a.Text))
+	text := strings.TrimSpace(replies.WithoutThinking(a.Text))
 	matches := jsonChoice.FindAllStringSubmatch(text, -1)
 	if len(matches) == 0 && outcome != "" {
 		return 0, "", errors.New(detail)

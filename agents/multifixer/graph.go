@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"drydock/internal/code"
+	"drydock/internal/code/replies"
 )
 
 // edge says that one hunk is better drafted before another.
@@ -50,7 +50,7 @@ func (e edge) String() string {
 // graph returns the dependencies between the hunks, the surest first. It reads the code
 // as it now is, so a draft that defines or uses a name adds to it.
 func (v *version) graph() []edge {
-	around := make([]code.Surroundings, len(v.hunks))
+	around := make([]replies.Surroundings, len(v.hunks))
 	for i, h := range v.hunks {
 		around[i] = v.sheet(h.Number).Surroundings(h.Number)
 	}
@@ -68,9 +68,9 @@ func (v *version) graph() []edge {
 }
 
 // tie returns the strongest reason to draft a before b, or an edge without a kind.
-func tie(a, b hunk, at, other code.Surroundings) edge {
+func tie(a, b hunk, at, other replies.Surroundings) edge {
 	sameFile := a.path == b.path
-	sameFunction := sameFile && at.Place == code.InFunction && other.Place == code.InFunction && at.Owner == other.Owner
+	sameFunction := sameFile && at.Place == replies.InFunction && other.Place == replies.InFunction && at.Owner == other.Owner
 	if sameFunction {
 		if a.Number < b.Number {
 			return edge{Kind: flows, Confidence: 0.6}
@@ -78,7 +78,7 @@ func tie(a, b hunk, at, other code.Surroundings) edge {
 		return edge{}
 	}
 	names := at.Defines
-	if at.Place == code.InImports && !sameFile {
+	if at.Place == replies.InImports && !sameFile {
 		names = nil
 	}
 	for _, name := range names {
@@ -97,9 +97,9 @@ func tie(a, b hunk, at, other code.Surroundings) edge {
 		return edge{Kind: defines, Confidence: 0.7, Name: names[i]}
 	case other.Nearby[at.Function]:
 		return edge{Kind: calls, Confidence: 0.5, Name: at.Function}
-	case a.Empty() && other.Place == code.InFunction && (at.Place == code.InClass || at.Place == code.InModule):
+	case a.Empty() && other.Place == replies.InFunction && (at.Place == replies.InClass || at.Place == replies.InModule):
 		return edge{Kind: declares, Confidence: 0.4}
-	case sameFile && other.Place == code.InImports && at.Place != code.InImports:
+	case sameFile && other.Place == replies.InImports && at.Place != replies.InImports:
 		return edge{Kind: imports, Confidence: 0.2}
 	}
 	return edge{}

@@ -10,6 +10,7 @@ import (
 	"drydock/agents"
 	"drydock/bench"
 	"drydock/internal/code"
+	"drydock/internal/code/replies"
 	"drydock/internal/patch"
 	"drydock/internal/store"
 	"drydock/internal/tree"
@@ -17,7 +18,7 @@ import (
 
 // hunk is a place to repair, as it is in the buggy tree.
 type hunk struct {
-	code.Hunk
+	replies.Hunk
 	path string
 }
 
@@ -37,7 +38,7 @@ type version struct {
 	tree tree.Tree
 	// hunks are numbered from 1, by file and line.
 	hunks  []hunk
-	sheets map[string]*code.Sheet
+	sheets map[string]*replies.Sheet
 	// added holds the files that the buggy tree lacks.
 	added map[string]string
 }
@@ -49,7 +50,7 @@ func layOut(t tree.Tree, locations []bench.Location, guessed bool) (v *version, 
 	for _, l := range locations {
 		byFile[l.File] = append(byFile[l.File], l)
 	}
-	v = &version{tree: t, sheets: map[string]*code.Sheet{}}
+	v = &version{tree: t, sheets: map[string]*replies.Sheet{}}
 	for _, path := range slices.Sorted(maps.Keys(byFile)) {
 		if !t.Has(path) || t[path].IsLink() {
 			missed = append(missed, path+" is not a file of the buggy tree")
@@ -60,7 +61,7 @@ func layOut(t tree.Tree, locations []bench.Location, guessed bool) (v *version, 
 			missed = append(missed, err.Error())
 			continue
 		}
-		var hunks []code.Hunk
+		var hunks []replies.Hunk
 		for _, l := range byFile[path] {
 			found := hunksAt(f, l, guessed)
 			if hunks = append(hunks, found...); len(found) == 0 {
@@ -74,7 +75,7 @@ func layOut(t tree.Tree, locations []bench.Location, guessed bool) (v *version, 
 			hunks[i].Number = len(v.hunks) + 1
 			v.hunks = append(v.hunks, hunk{hunks[i], path})
 		}
-		if v.sheets[path], err = code.NewSheet(f, hunks); err != nil {
+		if v.sheets[path], err = replies.NewSheet(f, hunks); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -85,26 +86,26 @@ func layOut(t tree.Tree, locations []bench.Location, guessed bool) (v *version, 
 	return v, missed, nil
 }
 
-func hunksAt(f *code.File, l bench.Location, guessed bool) (hunks []code.Hunk) {
+func hunksAt(f *code.File, l bench.Location, guessed bool) (hunks []replies.Hunk) {
 	switch {
 	case guessed:
 		for _, u := range f.UnitAt(l.Start, l.End, l.Insert) {
-			hunks = append(hunks, code.Hunk{Start: u.Start, End: u.End, Whole: true})
+			hunks = append(hunks, replies.Hunk{Start: u.Start, End: u.End, Whole: true})
 		}
-	case l.Start > f.Lines():
+	case l.Start > f.LineCount():
 	case l.Insert && l.Start >= 0:
-		hunks = append(hunks, code.Hunk{Start: l.Start + 1, End: l.Start})
+		hunks = append(hunks, replies.Hunk{Start: l.Start + 1, End: l.Start})
 	case l.Start >= 1:
-		hunks = append(hunks, code.Hunk{Start: l.Start, End: min(max(l.End, l.Start), f.Lines())})
+		hunks = append(hunks, replies.Hunk{Start: l.Start, End: min(max(l.End, l.Start), f.LineCount())})
 	}
 	return hunks
 }
 
 // joined sorts hunks, and makes one of those that overlap or have only blank lines
 // between them. Whole functions stay apart.
-func joined(f *code.File, hunks []code.Hunk) (out []code.Hunk) {
-	slices.SortFunc(hunks, func(a, b code.Hunk) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
-	lines := strings.SplitAfter(f.Text(), "\n")
+func joined(f *code.File, hunks []replies.Hunk) (out []replies.Hunk) {
+	slices.SortFunc(hunks, func(a, b replies.Hunk) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	lines := strings.SplitAfter(f.Text, "\n")
 	for _, h := range hunks {
 		if n := len(out); n > 0 {
 			last := &out[n-1]
@@ -120,7 +121,7 @@ func joined(f *code.File, hunks []code.Hunk) (out []code.Hunk) {
 
 func (v *version) hunk(number int) hunk { return v.hunks[number-1] }
 
-func (v *version) sheet(number int) *code.Sheet { return v.sheets[v.hunk(number).path] }
+func (v *version) sheet(number int) *replies.Sheet { return v.sheets[v.hunk(number).path] }
 
 func (v *version) numbers() []int {
 	numbers := make([]int, len(v.hunks))
@@ -130,7 +131,7 @@ func (v *version) numbers() []int {
 	return numbers
 }
 
-func (v *version) withSheet(s *code.Sheet) *version {
+func (v *version) withSheet(s *replies.Sheet) *version {
 	next := *v
 	next.sheets = maps.Clone(v.sheets)
 	next.sheets[s.File().Path] = s

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"drydock/internal/code"
+	"drydock/internal/code/replies"
 )
 
 // alike is the likeness from which code that names no hunk is taken to be one's new version.
@@ -19,14 +20,14 @@ const alike = 0.3
 // Only the hunks that were asked for are changed. Code that names none, and cannot be
 // told to belong to one, goes to likeliest, unless that is 0.
 func (v *version) read(reply string, asked []int, likeliest int) (*version, []string, error) {
-	blocks, err := code.Blocks(reply)
+	blocks, err := replies.Blocks(reply)
 	if err != nil {
 		return nil, nil, err
 	}
-	if meant := slices.DeleteFunc(slices.Clone(blocks), func(b code.Block) bool { return b.Quoted && b.NewFile == "" }); len(meant) > 0 {
+	if meant := slices.DeleteFunc(slices.Clone(blocks), func(b replies.Block) bool { return b.Quoted && b.NewFile == "" }); len(meant) > 0 {
 		blocks = meant
 	}
-	forHunks := slices.DeleteFunc(slices.Clone(blocks), func(b code.Block) bool { return b.NewFile != "" })
+	forHunks := slices.DeleteFunc(slices.Clone(blocks), func(b replies.Block) bool { return b.NewFile != "" })
 	r := reading{version: v, asked: asked, likeliest: likeliest, alone: len(forHunks) == 1, changed: map[int]bool{}}
 	// Of two blocks for one hunk the later counts, since models correct themselves.
 	for _, b := range slices.Backward(blocks) {
@@ -37,7 +38,7 @@ func (v *version) read(reply string, asked []int, likeliest int) (*version, []st
 		}
 	}
 	if !r.used {
-		return nil, nil, cmp.Or(r.fault, code.ErrNoCode)
+		return nil, nil, cmp.Or(r.fault, replies.ErrNoCode)
 	}
 	if r.fault != nil {
 		r.notes = append(r.notes, "a block was passed over: "+r.fault.Error())
@@ -56,10 +57,10 @@ type reading struct {
 	fault       error
 }
 
-func (r *reading) take(b code.Block) error {
+func (r *reading) take(b replies.Block) error {
 	if b.NewFile != "" && !r.tree.Has(b.NewFile) {
 		if !fs.ValidPath(b.NewFile) || code.LanguageOf(b.NewFile) == "" {
-			return fmt.Errorf("%w: %s cannot be a new source file of the tree", code.ErrNoCode, b.NewFile)
+			return fmt.Errorf("%w: %s cannot be a new source file of the tree", replies.ErrNoCode, b.NewFile)
 		}
 		r.version = r.withFile(b.NewFile, b.Text())
 		return nil
@@ -70,12 +71,12 @@ func (r *reading) take(b code.Block) error {
 	number := cmp.Or(b.Hunk, r.owner(b))
 	switch {
 	case number == 0:
-		return fmt.Errorf("%w: it does not say which hunk its code is for", code.ErrNoCode)
+		return fmt.Errorf("%w: it does not say which hunk its code is for", replies.ErrNoCode)
 	case !slices.Contains(r.asked, number):
-		return fmt.Errorf("%w: its code is for hunk %d, which was not asked for", code.ErrNoCode, number)
+		return fmt.Errorf("%w: its code is for hunk %d, which was not asked for", replies.ErrNoCode, number)
 	}
 	sheet := r.sheet(number)
-	if b.Hunk == 0 && !r.alone && sheet.Surroundings(number).Place != code.InImports {
+	if b.Hunk == 0 && !r.alone && sheet.Surroundings(number).Place != replies.InImports {
 		if next, err := sheet.Import(number, b); next != nil || err != nil {
 			return r.adopt(next, err, "imports moved to the top of the file")
 		}
@@ -84,11 +85,11 @@ func (r *reading) take(b code.Block) error {
 		return nil
 	}
 	next, notes, err := sheet.Take(number, b)
-	r.changed[number] = err == nil && next.File().Text() != sheet.File().Text()
+	r.changed[number] = err == nil && next.File().Text != sheet.File().Text
 	return r.adopt(next, err, notes...)
 }
 
-func (r *reading) adopt(s *code.Sheet, err error, notes ...string) error {
+func (r *reading) adopt(s *replies.Sheet, err error, notes ...string) error {
 	if err == nil {
 		r.version, r.notes = r.withSheet(s), append(r.notes, notes...)
 	}
@@ -96,7 +97,7 @@ func (r *reading) adopt(s *code.Sheet, err error, notes ...string) error {
 }
 
 // owner finds the hunk that a block without a number is for, or returns 0.
-func (r *reading) owner(b code.Block) int {
+func (r *reading) owner(b replies.Block) int {
 	restates := func(n int) bool { return r.sheet(n).Restates(n, b) }
 	likeness := func(n int) float64 { return r.sheet(n).Likeness(n, b) }
 	likest := func(numbers []int) int {

@@ -10,6 +10,7 @@ import (
 	"drydock/bench"
 	"drydock/internal/clean"
 	"drydock/internal/code"
+	"drydock/internal/code/mutation"
 	"drydock/internal/patch"
 	"drydock/internal/tree"
 )
@@ -24,7 +25,7 @@ const (
 // stream is the mutants of some lines of one file.
 type stream struct {
 	file    *code.File
-	mutants iter.Seq[code.Mutant]
+	mutants iter.Seq[mutation.Mutant]
 }
 
 // tiers holds the streams for the suspect lines, their units, and the functions nearby.
@@ -68,19 +69,19 @@ func (p *tiers) add(f *code.File, loc bench.Location) bool {
 	if len(units) == 0 {
 		return false
 	}
-	at := code.Mutants(f, loc.Start, loc.End)
+	at := mutation.Mutants(f, loc.Start, loc.End)
 	if loc.Insert {
-		at = code.MutantsAfter(f, loc.Start)
+		at = mutation.MutantsAfter(f, loc.Start)
 	}
 	p.suspect = append(p.suspect, stream{f, at})
 	for _, u := range units {
-		p.enclosing = append(p.enclosing, stream{f, code.Mutants(f, u.Start, u.End)})
+		p.enclosing = append(p.enclosing, stream{f, mutation.Mutants(f, u.Start, u.End)})
 	}
 	distance := func(u code.Unit) int { return max(u.Start-loc.Start, loc.Start-u.End, 0) }
 	near := f.Functions()
 	slices.SortStableFunc(near, func(a, b code.Unit) int { return distance(a) - distance(b) })
 	for i, u := range near[:min(len(near), maxNeighbours)] {
-		p.nearby[i] = append(p.nearby[i], stream{f, code.Mutants(f, u.Start, u.End)})
+		p.nearby[i] = append(p.nearby[i], stream{f, mutation.Mutants(f, u.Start, u.End)})
 	}
 	return true
 }
@@ -115,9 +116,9 @@ func candidates(t tree.Tree, locations []bench.Location) (iter.Seq[Mutant], erro
 }
 
 // inTurn takes one mutant from each stream in turn until all are used up.
-func inTurn(streams []stream) iter.Seq2[*code.File, code.Mutant] {
-	return func(yield func(*code.File, code.Mutant) bool) {
-		pulls := make([]func() (code.Mutant, bool), len(streams))
+func inTurn(streams []stream) iter.Seq2[*code.File, mutation.Mutant] {
+	return func(yield func(*code.File, mutation.Mutant) bool) {
+		pulls := make([]func() (mutation.Mutant, bool), len(streams))
 		for i, s := range streams {
 			var stop func()
 			pulls[i], stop = iter.Pull(s.mutants)

@@ -13,6 +13,7 @@ import (
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/report"
 	"drydock/cmd/internal/runs"
+	"drydock/cmd/internal/strategies"
 	"drydock/internal/clean"
 )
 
@@ -49,7 +50,7 @@ func (a *app) analyze(ctx context.Context, selectors []string) error {
 		return err
 	}
 	defer h.close()
-	options := s.Strategies.Of("multi").(*multifixer.Settings).Options
+	options := strategies.Find[*multifixer.Settings](s.Strategies).Options
 	options.AnalyzerModel = "" // Here --model names the analyzer.
 	statuses, explained, total := map[runs.Status]int{}, 0, len(s.bugs)*len(s.Models)
 	err = h.Analyze(ctx, plan, options, s.Prompts, func(result campaign.Analyzed) error {

@@ -18,10 +18,12 @@ import (
 
 	"drydock/agents"
 	"drydock/agents/llm"
+	"drydock/agents/relrepair"
 	"drydock/bench"
 	"drydock/bench/catalog"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/runs"
+	"drydock/cmd/internal/strategies"
 	"drydock/images"
 	"drydock/internal/tree"
 	"drydock/sandbox/docker"
@@ -52,7 +54,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m := measurement{options: cfg.Options, setup: agents.Setup{CacheDir: cfg.CacheDir}}
+	m := measurement{options: strategies.Find[*relrepair.Settings](cfg.Strategies).Options, setup: agents.Setup{CacheDir: cfg.CacheDir}}
 	if *runDir != "" {
 		if m.run, err = runs.View(*runDir); err != nil {
 			return err

@@ -25,6 +25,7 @@ import (
 	"drydock/bench"
 	"drydock/bench/catalog"
 	"drydock/cmd/internal/config"
+	"drydock/cmd/internal/strategies"
 	"drydock/images"
 	"drydock/sandbox/docker"
 	"drydock/sandbox/judge"
@@ -162,7 +163,7 @@ func (c *checker) feed(ctx context.Context, bug *bench.Bug, recipe *bench.Recipe
 	}
 	s.Model = model
 	s.Task.Bug, s.Task.Language, s.Task.Tree, s.Task.Locations, s.Task.FromFix = bug.ID, bug.Language, recipe.Tree, locations, fromFix
-	options := c.cfg.Strategies.Of("multi").(*multifixer.Settings).Options
+	options := strategies.Find[*multifixer.Settings](c.cfg.Strategies).Options
 	options.Without, options.Proposers = []string{"analysis"}, []string{"0"}
 	strategy, err := multifixer.New(options, nil)
 	if err != nil {

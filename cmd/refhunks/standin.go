@@ -109,7 +109,7 @@ func (m *standIn) lines(path string, start, end int) (string, error) {
 			from += s.Added - s.Removed
 		}
 	}
-	return strings.Join(strings.SplitAfter(f.Text(), "\n")[from:to], ""), nil
+	return strings.Join(strings.SplitAfter(f.Text, "\n")[from:to], ""), nil
 }
 
 // fenced keeps blank lines at the end of the text, which prompt.Fence drops.

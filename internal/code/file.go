@@ -1,43 +1,34 @@
-// Package code finds the functions and blocks of a source file, reads their
-// replacements out of a model's reply, splices those in, makes mutants, and indexes
-// a whole tree.
+// Package code gives the units of a source file, which are its functions and the blocks
+// between them, and an index of the definitions in a whole tree. Below it, syntax parses;
+// above it, replies and mutation change files.
 package code
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/aymanbagabas/go-udiff/lcs"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/htmlindex"
+
+	"drydock/internal/code/syntax"
 )
 
-const (
-	// MaxSourceBytes is the size of the largest file that Parse accepts.
-	MaxSourceBytes = 2 << 20
-	// MaxReplyBytes is the size of the largest reply that Extract accepts.
-	MaxReplyBytes = 1 << 20
-)
+// MaxSourceBytes is the size of the largest file that Parse accepts.
+const MaxSourceBytes = 2 << 20
 
-var (
-	// ErrTooLarge means that a source file or a reply is past its limit.
-	ErrTooLarge = errors.New("too large")
-	// ErrLanguage means that the file is in no language that the package knows.
-	ErrLanguage = errors.New("not a Python or Java source file")
-	// ErrNoCode means that a reply holds no replacement for any of the units.
-	ErrNoCode = errors.New("the reply holds no usable code")
-)
-
-const bom = "\uFEFF"
+// ErrLanguage means that the file is in no language that the package knows.
+var ErrLanguage = errors.New("not a Python or Java source file")
 
 // File is a parsed source file. It is immutable and safe for concurrent use.
 type File struct {
 	Path string
-	*source
+	*syntax.Source
 	// raw holds the lines as they are on disk, with their endings, after the mark.
 	raw  []string
 	mark string
@@ -45,7 +36,7 @@ type File struct {
 	charset encoding.Encoding
 	ascii   bool
 
-	defs   []*definition
+	Defs   []*syntax.Definition
 	blocks []Unit
 }
 
@@ -56,22 +47,22 @@ func Parse(path string, src []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.source, err = parse(f.lang, f.text); err != nil {
+	if f.Source, err = syntax.Parse(f.Lang, f.Text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	f.defs = f.definitions()
+	f.Defs = f.Definitions()
 	f.blocks = f.findBlocks()
 	return f, nil
 }
 
 // decodeFile returns a file that has its language and text, and no syntax tree.
 func decodeFile(path string, src []byte) (*File, error) {
-	lang := languageOf(path)
+	lang := syntax.LanguageOf(path)
 	switch {
 	case lang == nil:
 		return nil, fmt.Errorf("%s: %w", path, ErrLanguage)
 	case len(src) > MaxSourceBytes:
-		return nil, fmt.Errorf("%s is %w: it has %d bytes and the limit is %d MiB", path, ErrTooLarge, len(src), MaxSourceBytes>>20)
+		return nil, fmt.Errorf("%s is %w: it has %d bytes and the limit is %d MiB", path, syntax.ErrTooLarge, len(src), MaxSourceBytes>>20)
 	case bytes.HasPrefix(src, []byte{0xff, 0xfe}) || bytes.HasPrefix(src, []byte{0xfe, 0xff}):
 		return nil, fmt.Errorf("%s is in UTF-16, which cannot be diffed by line; convert it to UTF-8", path)
 	}
@@ -81,75 +72,15 @@ func decodeFile(path string, src []byte) (*File, error) {
 		f.mark = bom
 	}
 	f.raw = slices.Collect(strings.Lines(body))
-	f.detectEncoding(lang, body)
+	f.charset, f.ascii = charsetOf(lang, string(src))
 	var text strings.Builder
 	text.Grow(len(body) + 1)
 	for _, l := range f.raw {
-		text.WriteString(f.decode(strings.TrimSuffix(l, ending(l))))
+		text.WriteString(decode(f.charset, strings.TrimSuffix(l, ending(l))))
 		text.WriteByte('\n')
 	}
-	f.source = &source{lang: lang, text: text.String()}
+	f.Source = &syntax.Source{Lang: lang, Text: text.String()}
 	return f, nil
-}
-
-// Lines returns the number of lines in the file.
-func (f *File) Lines() int { return f.lineCount() }
-
-// Text returns the whole file in UTF-8 with \n line endings.
-func (f *File) Text() string { return f.text }
-
-func (f *File) detectEncoding(lang *language, body string) {
-	if lang.coding == nil {
-		f.ascii = f.mark == "" && !strings.ContainsFunc(body, func(r rune) bool { return r >= utf8.RuneSelf })
-	} else if m := lang.coding.FindStringSubmatch(body); m != nil && f.mark == "" {
-		name := strings.ReplaceAll(strings.ToLower(m[1]), "_", "-")
-		switch {
-		case name == "ascii" || name == "us-ascii":
-			f.ascii = true
-		case name == "latin-1" || name == "latin1" || name == "iso-8859-1":
-			// The web's table of names takes these to mean Windows-1252.
-			f.charset = charmap.ISO8859_1
-		case !strings.HasPrefix(name, "utf"):
-			if f.charset, _ = htmlindex.Get(name); f.charset == nil {
-				f.charset, _ = htmlindex.Get(strings.ReplaceAll(name, "-", ""))
-			}
-		}
-	}
-	if f.charset == nil && !utf8.ValidString(body) {
-		// Latin-1 takes any bytes there and back, whatever the true encoding is.
-		f.charset = charmap.ISO8859_1
-	}
-}
-
-func (f *File) decode(raw string) string {
-	if f.charset == nil {
-		return raw
-	}
-	text, err := f.charset.NewDecoder().String(raw)
-	if err != nil {
-		return strings.ToValidUTF8(raw, "\uFFFD")
-	}
-	return text
-}
-
-// encode writes text in the file's encoding, with escapes for what that lacks.
-func (f *File) encode(text string) string {
-	if f.charset == nil && !f.ascii {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		encoded := string(r)
-		if r >= utf8.RuneSelf {
-			if encoded = f.lang.escape(r); !f.ascii {
-				if native, err := f.charset.NewEncoder().String(string(r)); err == nil {
-					encoded = native
-				}
-			}
-		}
-		out.WriteString(encoded)
-	}
-	return out.String()
 }
 
 func ending(line string) string {
@@ -170,4 +101,69 @@ func (f *File) endingNear(i int) string {
 		}
 	}
 	return "\n"
+}
+
+// Replacement puts lines in the place of those at the indexes from start up to end.
+type Replacement struct {
+	Start, End int
+	Lines      []string
+}
+
+// Render returns the file with the replacements made, in its own encoding and line endings.
+// Lines that they leave unchanged keep their bytes.
+func (f *File) Render(replacements []Replacement) []byte {
+	slices.SortStableFunc(replacements, func(a, b Replacement) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
+	out := []byte(f.mark)
+	done := 0
+	keep := func(end int) {
+		for ; done < end; done++ {
+			out = append(out, f.raw[done]...)
+			if ending(f.raw[done]) == "" {
+				out = append(out, f.endingNear(done)...)
+			}
+		}
+	}
+	for _, r := range replacements {
+		old := syntax.SplitLines(f.Between(r.Start+1, r.End))
+		for _, d := range lcs.DiffLines(f.Lang.Comparable(old), f.Lang.Comparable(r.Lines)) {
+			keep(r.Start + d.Start)
+			for i, line := range r.Lines[d.ReplStart:d.ReplEnd] {
+				replaced := r.Start + min(d.Start+i, max(d.End-1, d.Start))
+				out = append(out, f.encode(line)+f.endingNear(replaced)...)
+			}
+			done = r.Start + d.End
+		}
+	}
+	keep(len(f.raw))
+	if n := len(f.raw); n > 0 && ending(f.raw[n-1]) == "" {
+		text := string(out)
+		if eol := f.endingNear(n); strings.HasSuffix(text, eol) {
+			return out[:len(out)-len(eol)]
+		}
+		return out[:len(out)-len(ending(text))]
+	}
+	return out
+}
+
+// SyntaxKey returns a digest that two versions of a file share if they differ only in
+// comments and layout, which takes in the kind of quotes and a list's last comma. A
+// docstring is a comment, unless it holds a doctest or the file mentions __doc__. A
+// file that does not parse, or is in another language, is known by its bytes.
+func SyntaxKey(path string, src []byte) string {
+	h := sha256.New()
+	if f, err := Parse(path, src); err != nil || f.Broken {
+		h.Write([]byte("bytes "))
+		h.Write(src)
+	} else {
+		f.WriteKey(h)
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// LanguageOf returns "python" or "java" by the file's extension, or "" if it is neither.
+func LanguageOf(path string) string {
+	if l := syntax.LanguageOf(path); l != nil {
+		return l.Name
+	}
+	return ""
 }

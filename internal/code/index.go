@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"drydock/internal/code/syntax"
 	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
@@ -123,7 +124,8 @@ type Index struct {
 type indexed struct {
 	*facts
 	path   string
-	lang   *language
+	lang   *syntax.Language
+	rules  *indexing
 	data   []byte
 	cached bool
 	// dotted is a Python file's path, or a Java file's package and name.
@@ -142,8 +144,8 @@ func NewIndex(ctx context.Context, t tree.Tree, cacheDir string) (*Index, error)
 	x := &Index{byPath: map[string]*indexed{}, byName: map[string][]*Symbol{}, modules: map[string][]*indexed{}}
 	x.subclasses = sync.OnceValue(x.findSubclasses)
 	for _, path := range t.Paths() {
-		if lang := languageOf(path); lang != nil && !t[path].IsLink() {
-			x.files = append(x.files, &indexed{path: path, lang: lang, data: t[path].Data})
+		if lang := syntax.LanguageOf(path); lang != nil && !t[path].IsLink() {
+			x.files = append(x.files, &indexed{path: path, lang: lang, rules: indexings[lang.Name], data: t[path].Data})
 		}
 	}
 	var group errgroup.Group
@@ -174,10 +176,10 @@ func (f *indexed) link() {
 		if err != nil {
 			return nil
 		}
-		return splitLines(decoded.text)
+		return syntax.SplitLines(decoded.Text)
 	})
 	f.parsed = sync.OnceValues(func() (*File, error) { return Parse(f.path, f.data) })
-	f.dotted = f.lang.indexing.dotted(f.path, f.Package)
+	f.dotted = f.rules.dotted(f.path, f.Package)
 	test := testpath.Likely(f.path)
 	for i := range f.Entries {
 		e := &f.Entries[i]
@@ -209,7 +211,7 @@ func (x *Index) add(f *indexed) {
 		x.stats.Functions += count(s.Kind == Function)
 		x.stats.Fields += count(s.Kind == Field)
 	}
-	for _, name := range f.lang.indexing.importedAs(f) {
+	for _, name := range f.rules.importedAs(f) {
 		x.modules[name] = append(x.modules[name], f)
 	}
 }
@@ -226,4 +228,12 @@ func (x *Index) Paths() []string {
 		}
 	}
 	return paths
+}
+
+// count is 1 for true and 0 for false.
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

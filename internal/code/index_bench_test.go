@@ -8,6 +8,7 @@ import (
 	"os"
 	"testing"
 
+	"drydock/internal/code/syntax"
 	"drydock/internal/tree"
 )
 
@@ -22,13 +23,13 @@ func largeTree(b *testing.B) tree.Tree {
 	folder := os.DirFS(*benchTree)
 	for round := 0; lines < benchLines; round++ {
 		err := fs.WalkDir(folder, ".", func(path string, d fs.DirEntry, err error) error {
-			lang := languageOf(path)
+			lang := syntax.LanguageOf(path)
 			if err != nil || d.IsDir() || lang == nil || lines >= benchLines {
 				return err
 			}
 			data, err := fs.ReadFile(folder, path)
 			lines += bytes.Count(data, []byte("\n"))
-			t[fmt.Sprintf("%d/%s", round, path)] = tree.File{Data: fmt.Appendf(data, "\n%s %d\n", lang.lineComment, round)}
+			t[fmt.Sprintf("%d/%s", round, path)] = tree.File{Data: fmt.Appendf(data, "\n%s %d\n", lang.LineComment, round)}
 			return err
 		})
 		if err != nil || lines == 0 {

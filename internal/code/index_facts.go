@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"drydock/internal/code/syntax"
 )
 
 // facts are all that an Index takes from one file's content.
@@ -63,19 +65,22 @@ type indexing struct {
 	// typed says that variables have declared types, so none needs to be guessed.
 	typed bool
 	// describe fills in what is particular to the language about a definition.
-	describe func(r *reader, d *definition, e *entry)
+	describe func(r *reader, d *syntax.Definition, e *entry)
 	// read records what one node does with names.
-	read func(r *reader, n *node)
+	read func(r *reader, n *syntax.Node)
 	// dotted gives a file's full name, and importedAs all names that reach it.
 	dotted     func(path, pkg string) string
 	importedAs func(f *indexed) []string
 }
 
+var indexings = map[string]*indexing{"python": &pythonIndexing, "java": &javaIndexing}
+
 // reader gathers a file's facts.
 type reader struct {
-	*source
+	*syntax.Source
 	facts
-	defs map[*node]*definition
+	rules *indexing
+	defs  map[*syntax.Node]*syntax.Definition
 	// at is the entry that the current node is in.
 	at int
 }
@@ -84,18 +89,18 @@ func readFacts(path string, data []byte) *facts {
 	module := entry{Symbol: Symbol{Kind: Module, Start: 1}}
 	f, err := decodeFile(path, data)
 	if err == nil {
-		f.source, err = parse(f.lang, f.text)
+		f.Source, err = syntax.Parse(f.Lang, f.Text)
 	}
 	if err != nil {
 		return &facts{Problem: strings.TrimLeft(strings.TrimPrefix(err.Error(), path), ": "), Entries: []entry{module}, unread: true}
 	}
-	module.Symbol.End = f.lineCount()
-	r := &reader{source: f.source, facts: facts{Entries: []entry{module}}, defs: map[*node]*definition{}}
-	for _, d := range f.definitions() {
-		r.defs[d.node] = d
+	module.Symbol.End = f.LineCount()
+	r := &reader{Source: f.Source, rules: indexings[f.Lang.Name], facts: facts{Entries: []entry{module}}, defs: map[*syntax.Node]*syntax.Definition{}}
+	for _, d := range f.Definitions() {
+		r.defs[d.Node] = d
 	}
-	r.visit(f.root, 0)
-	if f.broken && r.Problem == "" {
+	r.visit(f.Root, 0)
+	if f.Broken && r.Problem == "" {
 		r.Problem = "syntax error"
 	}
 	return &r.facts
@@ -104,23 +109,23 @@ func readFacts(path string, data []byte) *facts {
 // maxDepth is how far into a syntax tree names are looked for.
 const maxDepth = 2000
 
-func (r *reader) visit(n *node, depth int) {
+func (r *reader) visit(n *syntax.Node, depth int) {
 	outer := r.at
 	if d := r.defs[n]; d != nil {
 		r.enter(d)
 	}
 	switch {
-	case n.isComment():
+	case n.IsComment():
 		if s := &r.Entries[r.at].Symbol; s.Kind == Function && len(s.Comments) < maxComments {
-			s.Comments = strings.TrimSpace(s.Comments + "\n" + commentText(r.of(n)))
+			s.Comments = strings.TrimSpace(s.Comments + "\n" + syntax.CommentText(r.TextOf(n)))
 		}
-	case r.broken && r.Problem == "" && (n.kind == "ERROR" || n.start == n.end && n.parent != nil):
-		r.Problem = fmt.Sprintf("syntax error at line %d", r.lineAt(n.start))
+	case r.Broken && r.Problem == "" && (n.Kind == "ERROR" || n.Start == n.End && n.Parent != nil):
+		r.Problem = fmt.Sprintf("syntax error at line %d", r.LineAt(n.Start))
 	default:
-		r.lang.indexing.read(r, n)
+		r.rules.read(r, n)
 	}
-	for _, k := range n.kids {
-		if depth < maxDepth && (k.named || r.broken) {
+	for _, k := range n.Children {
+		if depth < maxDepth && (k.Named || r.Broken) {
 			r.visit(k, depth+1)
 		}
 	}
@@ -134,71 +139,72 @@ const (
 	maxValue     = 120
 )
 
-func (r *reader) enter(d *definition) {
+func (r *reader) enter(d *syntax.Definition) {
 	e := entry{Owner: r.at, Symbol: Symbol{
-		Kind: [...]string{function: Function, class: Class, field: Field}[d.role], Name: d.name, Start: d.start, End: d.end,
-		Overload: d.signature, Doc: r.commentAbove(d.node),
+		Kind: [...]string{syntax.Function: Function, syntax.Class: Class, syntax.Field: Field}[d.Role], Name: d.Name, Start: d.Start, End: d.End,
+		Overload: d.Signature, Doc: r.commentAbove(d.Node),
 	}}
 	// What is defined in a field's value belongs to the field's class.
 	for r.Entries[e.Owner].Symbol.Kind == Field {
-		e.Owner, e.Symbol.Local = r.Entries[e.Owner].Owner, d.role != field || r.lang.braces
+		e.Owner, e.Symbol.Local = r.Entries[e.Owner].Owner, d.Role != syntax.Field || r.Lang.Braces
 	}
-	e.Symbol.Local = e.Symbol.Local || d.local()
-	if d.role == field {
-		e.Symbol.Signature = strings.TrimSuffix(oneLine(r.of(d.node), maxValue), ";")
+	e.Symbol.Local = e.Symbol.Local || d.Local()
+	if d.Role == syntax.Field {
+		e.Symbol.Signature = strings.TrimSuffix(oneLine(r.TextOf(d.Node), maxValue), ";")
 	} else {
-		e.Symbol.Signature = r.header(d.node)
+		e.Symbol.Signature = r.header(d.Node)
 	}
-	r.lang.indexing.describe(r, d, &e)
-	e.Symbol.Doc = cutAt(e.Symbol.Doc, maxComments)
+	r.rules.describe(r, d, &e)
+	e.Symbol.Doc = syntax.CutAt(e.Symbol.Doc, maxComments)
 	r.at, r.Entries = len(r.Entries), append(r.Entries, e)
 }
 
 // header returns what comes before a definition's body, without decorators and comments.
-func (r *reader) header(def *node) string {
-	end := def.end
-	if b := def.child("body"); b != nil {
-		end = b.start
+func (r *reader) header(def *syntax.Node) string {
+	end := def.End
+	if b := def.Child("body"); b != nil {
+		end = b.Start
 	}
 	var text strings.Builder
-	from := def.start
-	for n := range def.walk() {
-		if n.start >= end {
+	from := def.Start
+	for n := range def.Walk() {
+		if n.Start >= end {
 			break
 		}
-		if n.start >= from && (n.isComment() || n.is(r.lang.decorators...)) {
-			text.WriteString(r.text[from:n.start])
-			from = min(n.end, end)
+		if n.Start >= from && (n.IsComment() || n.Is(r.Lang.Decorators...)) {
+			text.WriteString(r.Text[from:n.Start])
+			from = min(n.End, end)
 		}
 	}
-	text.WriteString(r.text[from:end])
+	text.WriteString(r.Text[from:end])
 	return strings.TrimRight(bracketSpace.Replace(oneLine(text.String(), maxSignature)), ":; ")
 }
 
 var bracketSpace = strings.NewReplacer("( ", "(", ", )", ")", " )", ")")
 
 // commentAbove returns the comments on the lines directly above a definition.
-func (r *reader) commentAbove(def *node) string {
-	if def.parent.is(r.lang.wrapper, "expression_statement") {
-		def = def.parent
+func (r *reader) commentAbove(def *syntax.Node) string {
+	if def.Parent.Is(r.Lang.Wrapper, "expression_statement") {
+		def = def.Parent
 	}
-	if def.parent.is("block") && def.parent.start == def.start {
-		def = def.parent // The grammar puts a block's first comments before it.
+	if def.Parent.Is("block") && def.Parent.Start == def.Start {
+		def = def.Parent // The grammar puts a block's first comments before it.
 	}
-	if def.parent == nil {
+	if def.Parent == nil {
 		return ""
 	}
-	siblings := def.parent.kids
-	i, _ := slices.BinarySearchFunc(siblings, def.start, func(n *node, start int) int { return n.start - start })
+	siblings := def.Parent.Children
+	i, _ := slices.BinarySearchFunc(siblings, def.Start, func(n *syntax.Node, start int) int { return n.Start - start })
 	var parts []string
-	for line := r.lineAt(def.start); i > 0 && siblings[i-1].isComment() && r.startsLine(siblings[i-1]); i-- {
-		first, last := r.extent(siblings[i-1])
-		text := r.of(siblings[i-1])
+	for line := r.LineAt(def.Start); i > 0 && siblings[i-1].IsComment() && r.StartsLine(siblings[i-1]); i-- {
+		first, last := r.Extent(siblings[i-1])
+		text := r.TextOf(siblings[i-1])
 		javadoc := strings.HasPrefix(text, "/**")
 		if last < line-1 && (!javadoc || parts != nil) {
 			break
 		}
-		if parts, line = append(parts, commentText(text)), first; javadoc {
+		parts, line = append(parts, syntax.CommentText(text)), first
+		if javadoc {
 			break
 		}
 	}
@@ -207,15 +213,7 @@ func (r *reader) commentAbove(def *node) string {
 }
 
 func oneLine(text string, limit int) string {
-	return cutAt(strings.Join(strings.Fields(cutAt(text, 8*limit)), " "), limit)
-}
-
-// cutAt keeps the first limit bytes of a text.
-func cutAt(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
+	return syntax.CutAt(strings.Join(strings.Fields(syntax.CutAt(text, 8*limit)), " "), limit)
 }
 
 func (r *reader) bind(b binding) {
@@ -231,12 +229,13 @@ func (r *reader) bind(b binding) {
 // lookBack is how many of the latest records are searched for a repeat.
 const lookBack = 16
 
-func (r *reader) use(name *node, u use) {
+func (r *reader) use(name *syntax.Node, u use) {
 	if name == nil {
 		return
 	}
-	if u.Line = r.lineAt(name.start); u.Name == "" {
-		u.Name = r.of(name)
+	u.Line = r.LineAt(name.Start)
+	if u.Name == "" {
+		u.Name = r.TextOf(name)
 	}
 	own := &r.Entries[r.at].Body
 	if !slices.ContainsFunc(own.Uses[max(len(own.Uses)-lookBack, 0):], func(v use) bool {

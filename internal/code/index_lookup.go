@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"drydock/internal/code/syntax"
 )
 
 // Find returns the symbols with a name such as "total", "Cart.total", "shop.Cart#total(int)"
@@ -37,7 +39,7 @@ func (x *Index) Find(name string, kinds ...string) []*Symbol {
 
 func nameParts(name string) []string {
 	parts := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("./:#$ \t\n`'\"", r) })
-	return slices.DeleteFunc(parts, func(part string) bool { return languageOf("."+part) != nil && len(parts) > 2 })
+	return slices.DeleteFunc(parts, func(part string) bool { return syntax.LanguageOf("."+part) != nil && len(parts) > 2 })
 }
 
 // qualified keeps the namesakes that agree best with the parts before the last. A
@@ -51,7 +53,8 @@ func (x *Index) qualified(named []*Symbol, parts []string) []*Symbol {
 		for _, part := range parts[:len(parts)-1] {
 			agree += count(slices.Contains(own[:max(len(own)-1, 0)], part))
 		}
-		if agree += count(agree > 0 && s.owner.Name == parts[len(parts)-2]); agree > most {
+		agree += count(agree > 0 && s.owner.Name == parts[len(parts)-2])
+		if agree > most {
 			best, most = nil, agree
 		}
 		if agree == most {
@@ -121,7 +124,7 @@ func (x *Index) Imports(path string) []Import {
 // Text returns a symbol's source, as whole lines in UTF-8.
 func (s *Symbol) Text() string {
 	lines := s.file.lines()
-	return joinLines(lines[min(s.Start-1, len(lines)):min(s.End, len(lines))])
+	return syntax.JoinLines(lines[min(s.Start-1, len(lines)):min(s.End, len(lines))])
 }
 
 // Outline returns the headers of a class or a module and of all that it defines
@@ -140,7 +143,7 @@ func (s *Symbol) Outline() string {
 		}
 	}
 	add(s, "")
-	return joinLines(lines)
+	return syntax.JoinLines(lines)
 }
 
 // Match is a line of a file.
@@ -157,7 +160,7 @@ func (x *Index) match(f *indexed, line int) Match {
 	const maxLine = 300
 	m := Match{Path: f.path, Line: line, In: x.At(f.path, line)}
 	if lines := f.lines(); line <= len(lines) {
-		m.Text = cutAt(strings.TrimSpace(lines[line-1]), maxLine)
+		m.Text = syntax.CutAt(strings.TrimSpace(lines[line-1]), maxLine)
 	}
 	return m
 }
@@ -177,7 +180,8 @@ func (x *Index) Search(text string, limit int) (matches []Match, total int) {
 			}
 			for i, line := range f.lines() {
 				if strings.Contains(fold(line), wanted) {
-					if total++; total <= limit {
+					total++
+					if total <= limit {
 						matches = append(matches, x.match(f, i+1))
 					}
 				}
@@ -266,7 +270,7 @@ func isASCII(text string) bool {
 // accepts reports whether a use has the form that s needs, where the language has overloads.
 func (s *Symbol) accepts(u use) bool {
 	switch {
-	case !s.file.lang.overloads || s.Kind == Class:
+	case !s.file.lang.Overloads || s.Kind == Class:
 		return true
 	case s.Kind == Field:
 		return !u.Call
@@ -319,4 +323,15 @@ func (s *Symbol) withLocals() []*Symbol {
 		}
 	}
 	return all
+}
+
+// Apart is as for a Unit. The comments take in those above the symbol.
+func (s *Symbol) Apart() (code, comments string) {
+	comments = strings.TrimSpace(s.Doc + "\n" + s.Comments)
+	f, err := s.file.parsed()
+	if err != nil {
+		return s.Text(), comments
+	}
+	code, _ = f.Apart(s.Start, s.End)
+	return code, comments
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"drydock/internal/code/syntax"
 )
 
 var pythonIndexing = indexing{
@@ -26,33 +28,33 @@ var pythonIndexing = indexing{
 // documentedType matches a parameter's type in a docstring of the Sphinx, Google or NumPy style.
 var documentedType = regexp.MustCompile(`(?m)^(?::type (\w+): *(.+)|:param ([\w.]+) (\w+):|(\w+) \(([^()\n]+)\):|(\w+) +: +(.+))`)
 
-func describePython(r *reader, d *definition, e *entry) {
-	s, n := &e.Symbol, d.node
+func describePython(r *reader, d *syntax.Definition, e *entry) {
+	s, n := &e.Symbol, d.Node
 	s.Private = strings.HasPrefix(s.Name, "_") && !strings.HasSuffix(s.Name, "__")
-	if doc := n.child("body").first(); doc.is("expression_statement") && doc.first().is("string") {
-		s.Doc = strings.TrimSpace(docstringText(cutAt(r.of(doc.first()), 2*maxComments)) + "\n" + s.Doc)
+	if doc := n.Child("body").First(); doc.Is("expression_statement") && doc.First().Is("string") {
+		s.Doc = strings.TrimSpace(syntax.DocstringText(syntax.CutAt(r.TextOf(doc.First()), 2*maxComments)) + "\n" + s.Doc)
 	}
-	switch d.role {
-	case class:
-		for _, base := range n.child("superclasses").operands() {
+	switch d.Role {
+	case syntax.Class:
+		for _, base := range n.Child("superclasses").Operands() {
 			if chain := strings.TrimSuffix(r.pythonChain(base, maxChain), "[]"); chain != unknown {
 				s.Bases = append(s.Bases, chain)
 			}
 		}
-	case field:
-		s.Type = oneLine(r.of(n.child("type")), maxValue)
-	case function:
-		s.Type, s.Constructor = oneLine(r.of(n.child("return_type")), maxValue), s.Name == "__init__"
-		for _, p := range n.child("parameters").operands() {
-			name := p.child("name")
+	case syntax.Field:
+		s.Type = oneLine(r.TextOf(n.Child("type")), maxValue)
+	case syntax.Function:
+		s.Type, s.Constructor = oneLine(r.TextOf(n.Child("return_type")), maxValue), s.Name == "__init__"
+		for _, p := range n.Child("parameters").Operands() {
+			name := p.Child("name")
 			if name == nil {
-				for name = p; name != nil && !name.is("identifier"); {
-					name = name.first()
+				for name = p; name != nil && !name.Is("identifier"); {
+					name = name.First()
 				}
 			}
 			if name != nil {
-				b := binding{Name: r.of(name), Type: oneLine(r.of(p.child("type")), maxValue), Parameter: true}
-				b.Value = strings.TrimPrefix(r.pythonChain(p.child("value"), maxChain), unknown)
+				b := binding{Name: r.TextOf(name), Type: oneLine(r.TextOf(p.Child("type")), maxValue), Parameter: true}
+				b.Value = strings.TrimPrefix(r.pythonChain(p.Child("value"), maxChain), unknown)
 				e.Body.Bindings = append(e.Body.Bindings, b)
 			}
 		}
@@ -74,37 +76,37 @@ func documentedTypes(fn *Symbol, parameter string) []string {
 	return types
 }
 
-func readPython(r *reader, n *node) {
-	chain := func(n *node) string { return r.pythonChain(n, maxChain) }
-	switch n.kind {
+func readPython(r *reader, n *syntax.Node) {
+	chain := func(n *syntax.Node) string { return r.pythonChain(n, maxChain) }
+	switch n.Kind {
 	case "call":
 		r.pythonCall(n)
 	case "attribute":
-		if n.field != "function" {
-			r.use(n.child("attribute"), use{Receiver: chain(n.child("object"))})
+		if n.Field != "function" {
+			r.use(n.Child("attribute"), use{Receiver: chain(n.Child("object"))})
 		}
 	case "decorator":
-		if name := n.first(); name.is("identifier") {
+		if name := n.First(); name.Is("identifier") {
 			r.use(name, use{Call: true})
 		}
 	case "assignment":
-		value := n.child("right")
-		for value.is("assignment") {
-			value = value.child("right")
+		value := n.Child("right")
+		for value.Is("assignment") {
+			value = value.Child("right")
 		}
-		r.pythonAssign(n, n.child("left"), oneLine(r.of(n.child("type")), maxValue), value)
+		r.pythonAssign(n, n.Child("left"), oneLine(r.TextOf(n.Child("type")), maxValue), value)
 	case "named_expression":
-		r.pythonAssign(n, n.child("name"), "", n.child("value"))
+		r.pythonAssign(n, n.Child("name"), "", n.Child("value"))
 	case "for_statement", "for_in_clause":
-		r.pythonBind(n.child("left"), extend(chain(n.child("right")), "[]"))
+		r.pythonBind(n.Child("left"), extend(chain(n.Child("right")), "[]"))
 	case "as_pattern":
-		value := chain(n.first())
-		if n.parent.is("except_clause") {
+		value := chain(n.First())
+		if n.Parent.Is("except_clause") {
 			value = extend(value, "()")
 		}
-		r.pythonBind(n.child("alias").first(), value)
+		r.pythonBind(n.Child("alias").First(), value)
 	case "return_statement":
-		for _, value := range alternatives(n.first()) {
+		for _, value := range alternatives(n.First()) {
 			r.result(chain(value))
 		}
 	case "import_statement", "import_from_statement":
@@ -113,45 +115,45 @@ func readPython(r *reader, n *node) {
 }
 
 // alternatives returns the expressions that one may come to: both sides of "a or b".
-func alternatives(n *node) []*node {
-	if operands := n.operands(); n.is("boolean_operator", "conditional_expression") && len(operands) > 1 {
-		return []*node{operands[0], operands[len(operands)-1]}
+func alternatives(n *syntax.Node) []*syntax.Node {
+	if operands := n.Operands(); n.Is("boolean_operator", "conditional_expression") && len(operands) > 1 {
+		return []*syntax.Node{operands[0], operands[len(operands)-1]}
 	}
-	return []*node{n}
+	return []*syntax.Node{n}
 }
 
-func (r *reader) pythonChain(n *node, links int) string {
+func (r *reader) pythonChain(n *syntax.Node, links int) string {
 	if n == nil || links == 0 {
 		return unknown
 	}
-	switch n.kind {
+	switch n.Kind {
 	case "identifier":
-		return r.of(n)
+		return r.TextOf(n)
 	case "attribute":
-		return extend(r.pythonChain(n.child("object"), links-1), "."+r.of(n.child("attribute")))
+		return extend(r.pythonChain(n.Child("object"), links-1), "."+r.TextOf(n.Child("attribute")))
 	case "call":
-		return extend(r.pythonChain(n.child("function"), links-1), "()")
+		return extend(r.pythonChain(n.Child("function"), links-1), "()")
 	case "subscript":
-		return extend(r.pythonChain(n.child("value"), links-1), "[]")
+		return extend(r.pythonChain(n.Child("value"), links-1), "[]")
 	case "parenthesized_expression", "await", "list", "set", "list_comprehension", "set_comprehension", "generator_expression":
 		// A collection is known by what it holds.
-		return r.pythonChain(n.first(), links-1)
+		return r.pythonChain(n.First(), links-1)
 	}
 	return unknown
 }
 
-func (r *reader) pythonCall(n *node) {
-	u, name := use{Call: true}, n.child("function")
-	if name.is("attribute") {
-		u.Receiver, name = r.pythonChain(name.child("object"), maxChain), name.child("attribute")
+func (r *reader) pythonCall(n *syntax.Node) {
+	u, name := use{Call: true}, n.Child("function")
+	if name.Is("attribute") {
+		u.Receiver, name = r.pythonChain(name.Child("object"), maxChain), name.Child("attribute")
 	}
-	if !name.is("identifier") {
+	if !name.Is("identifier") {
 		return
 	}
-	arguments := n.child("arguments").operands()
+	arguments := n.Child("arguments").Operands()
 	for _, a := range arguments {
-		if a.is("keyword_argument") {
-			u.Arguments = append(u.Arguments, r.of(a.child("name"))+"="+r.pythonChain(a.child("value"), maxChain))
+		if a.Is("keyword_argument") {
+			u.Arguments = append(u.Arguments, r.TextOf(a.Child("name"))+"="+r.pythonChain(a.Child("value"), maxChain))
 		} else {
 			u.Arguments = append(u.Arguments, r.pythonChain(a, maxChain))
 		}
@@ -160,33 +162,33 @@ func (r *reader) pythonCall(n *node) {
 		u.Arguments = u.Arguments[:len(u.Arguments)-1]
 	}
 	r.use(name, u)
-	if r.of(name) == "isinstance" && len(arguments) == 2 && arguments[0].is("identifier") && r.Entries[r.at].Symbol.Kind == Function {
-		r.bind(binding{Name: r.of(arguments[0]), Type: oneLine(r.of(arguments[1]), maxValue)})
+	if r.TextOf(name) == "isinstance" && len(arguments) == 2 && arguments[0].Is("identifier") && r.Entries[r.at].Symbol.Kind == Function {
+		r.bind(binding{Name: r.TextOf(arguments[0]), Type: oneLine(r.TextOf(arguments[1]), maxValue)})
 	}
 }
 
 // pythonBind binds a name, or each of several, in a function.
-func (r *reader) pythonBind(target *node, value string) {
-	if target.is("identifier") {
-		r.bind(binding{Name: r.of(target), Value: value})
-	} else if target.is("pattern_list", "tuple_pattern", "list_pattern", "tuple") {
-		for _, part := range target.operands() {
+func (r *reader) pythonBind(target *syntax.Node, value string) {
+	if target.Is("identifier") {
+		r.bind(binding{Name: r.TextOf(target), Value: value})
+	} else if target.Is("pattern_list", "tuple_pattern", "list_pattern", "tuple") {
+		for _, part := range target.Operands() {
 			r.pythonBind(part, unknown)
 		}
 	}
 }
 
-func (r *reader) pythonAssign(n, target *node, typ string, value *node) {
+func (r *reader) pythonAssign(n, target *syntax.Node, typ string, value *syntax.Node) {
 	for _, v := range alternatives(value) {
 		chain := r.pythonChain(v, maxChain)
 		switch {
 		case r.defs[n] != nil:
 			r.result(chain)
-		case target.is("identifier"):
-			r.bind(binding{Name: r.of(target), Type: typ, Value: chain})
-		case target.is("attribute") && r.of(target.child("object")) == "self":
-			r.bind(binding{Name: r.of(target), Type: typ, Value: chain})
-			r.pythonField(n, r.of(target.child("attribute")), typ)
+		case target.Is("identifier"):
+			r.bind(binding{Name: r.TextOf(target), Type: typ, Value: chain})
+		case target.Is("attribute") && r.TextOf(target.Child("object")) == "self":
+			r.bind(binding{Name: r.TextOf(target), Type: typ, Value: chain})
+			r.pythonField(n, r.TextOf(target.Child("attribute")), typ)
 		default:
 			r.pythonBind(target, unknown)
 		}
@@ -194,7 +196,7 @@ func (r *reader) pythonAssign(n, target *node, typ string, value *node) {
 }
 
 // pythonField makes the first assignment to an attribute of self a field of the class.
-func (r *reader) pythonField(n *node, name, typ string) {
+func (r *reader) pythonField(n *syntax.Node, name, typ string) {
 	class := r.at
 	for class > 0 && r.Entries[class].Symbol.Kind != Class {
 		class = r.Entries[class].Owner
@@ -202,29 +204,29 @@ func (r *reader) pythonField(n *node, name, typ string) {
 	if class == 0 || slices.ContainsFunc(r.Entries[class:], func(e entry) bool { return e.Owner == class && e.Symbol.Name == name }) {
 		return
 	}
-	s := Symbol{Kind: Field, Name: name, Type: typ, Signature: oneLine(r.of(n), maxValue), Private: name[0] == '_', Local: r.Entries[class].Symbol.Local}
-	s.Start, s.End = r.extent(n)
+	s := Symbol{Kind: Field, Name: name, Type: typ, Signature: oneLine(r.TextOf(n), maxValue), Private: name[0] == '_', Local: r.Entries[class].Symbol.Local}
+	s.Start, s.End = r.Extent(n)
 	r.Entries = append(r.Entries, entry{Symbol: s, Owner: class})
 }
 
-func (r *reader) pythonImport(n *node) {
-	from := squeeze(r.of(n.child("module_name")))
-	for _, k := range n.kids {
-		i := Import{Line: r.lineAt(n.start)}
+func (r *reader) pythonImport(n *syntax.Node) {
+	from := syntax.Squeeze(r.TextOf(n.Child("module_name")))
+	for _, k := range n.Children {
+		i := Import{Line: r.LineAt(n.Start)}
 		switch {
-		case k.is("wildcard_import"):
+		case k.Is("wildcard_import"):
 			i.Target, i.Name = from, "*"
-		case k.field != "name":
+		case k.Field != "name":
 			continue
-		case k.is("aliased_import"):
-			i.Target, i.Name = r.of(k.child("name")), r.of(k.child("alias"))
+		case k.Is("aliased_import"):
+			i.Target, i.Name = r.TextOf(k.Child("name")), r.TextOf(k.Child("alias"))
 		default:
-			i.Target, i.Name = r.of(k), r.of(k)
+			i.Target, i.Name = r.TextOf(k), r.TextOf(k)
 		}
 		if i.Name != "*" && from != "" {
 			i.Target = strings.TrimSuffix(from, ".") + "." + i.Target
 		}
-		i.Text = bracketSpace.Replace(oneLine(r.of(n), maxSignature))
+		i.Text = bracketSpace.Replace(oneLine(r.TextOf(n), maxSignature))
 		r.Imports = append(r.Imports, i)
 	}
 }

@@ -99,11 +99,13 @@ func (r *resolver) named(scope *Symbol, receiver, name string, called bool) []va
 	receivers := r.chain(scope, receiver)
 	for _, v := range receivers {
 		members := r.member(v.Symbol, name)
-		if values = append(values, members...); len(members) == 0 && v.object && called && elementOf.MatchString(name) {
+		values = append(values, members...)
+		if len(members) == 0 && v.object && called && elementOf.MatchString(name) {
 			values = append(values, v)
 		}
 	}
-	if len(receivers) == 0 && (scope.file.lang.indexing.typed || slices.ContainsFunc(scope.file.Imports, func(i Import) bool { return i.Target == receiver+"."+name })) {
+	importsIt := func(i Import) bool { return i.Target == receiver+"."+name }
+	if len(receivers) == 0 && (scope.file.rules.typed || slices.ContainsFunc(scope.file.Imports, importsIt)) {
 		return r.imported(scope.file, receiver+"."+name)
 	}
 	return values
@@ -119,7 +121,7 @@ func (r *resolver) evaluate(v value, called bool) []value {
 		return []value{{v.Symbol, v.object || called}}
 	case v.Kind == Module:
 		return []value{v}
-	case v.file.lang.indexing.typed && called != (v.Kind == Function):
+	case v.file.rules.typed && called != (v.Kind == Function):
 		return nil
 	case v.Kind == Function && !called && v.owner.Kind != Class:
 		return []value{v}
@@ -127,7 +129,7 @@ func (r *resolver) evaluate(v value, called bool) []value {
 	// What is left is a field, a call, or a method that is read as a property.
 	return r.once(v.Symbol, "=", func() []value {
 		values := r.typeNamed(v.owner, v.Type)
-		if len(values) > 0 || v.file.lang.indexing.typed {
+		if len(values) > 0 || v.file.rules.typed {
 			return values
 		}
 		for _, result := range v.body.Results {
@@ -189,7 +191,7 @@ func (s *Symbol) own(name string) []value {
 
 // bare looks a name up from the inside out.
 func (r *resolver) bare(scope *Symbol, name string, called bool) []value {
-	rules := scope.file.lang.indexing
+	rules := scope.file.rules
 	if class := scope.class(); class.Kind == Class && slices.Contains(rules.self, name) {
 		return []value{{class, true}}
 	}
@@ -217,7 +219,8 @@ func (r *resolver) member(s *Symbol, name string) []value {
 	}
 	var found []value
 	for _, class := range r.lineage(s) {
-		if found = append(found, class.own(name)...); len(found) > 0 && !s.file.lang.overloads {
+		found = append(found, class.own(name)...)
+		if len(found) > 0 && !s.file.lang.Overloads {
 			break
 		}
 	}
@@ -237,7 +240,7 @@ func (r *resolver) global(f *indexed, name string) []value {
 	if len(found) > 0 || slices.ContainsFunc(f.Imports, func(i Import) bool { return i.Name == name }) {
 		return found
 	}
-	if f.lang.indexing.typed {
+	if f.rules.typed {
 		found = r.inPackage(f.Package, name)
 	} else if path.Base(f.path) == "__init__.py" {
 		found = r.modulesNamed(f, f.dotted+"."+name)
@@ -262,12 +265,12 @@ func (r *resolver) imported(from *indexed, target string) []value {
 	dot := strings.LastIndexByte(target, '.')
 	outer, name := target[:max(dot, 0)], target[dot+1:]
 	var found []value
-	if from.lang.indexing.typed {
+	if from.rules.typed {
 		found = r.inPackage(outer, name)
 	} else {
 		found = r.modulesNamed(from, target)
 	}
-	if outer != "" && (len(found) == 0 || !from.lang.indexing.typed) {
+	if outer != "" && (len(found) == 0 || !from.rules.typed) {
 		// A package may give a submodule's name to something else.
 		for _, v := range r.imported(from, outer) {
 			for _, m := range r.member(v.Symbol, name) {
@@ -283,7 +286,7 @@ func (r *resolver) imported(from *indexed, target string) []value {
 func (r *resolver) inPackage(pkg, name string) []value {
 	var found []value
 	for _, s := range r.byName[name] {
-		if s.Kind == Class && s.owner.Kind == Module && s.file.lang.indexing.typed && s.file.Package == pkg {
+		if s.Kind == Class && s.owner.Kind == Module && s.file.rules.typed && s.file.Package == pkg {
 			found = append(found, value{Symbol: s})
 		}
 	}
@@ -326,7 +329,7 @@ func (r *resolver) foreign(scope *Symbol, receiver string) bool {
 		return false
 	}
 	// Where types are declared, only a lambda's parameter goes without.
-	if scope.file.lang.indexing.typed {
+	if scope.file.rules.typed {
 		return scope.binds(receiver) || len(r.bare(scope, receiver, false)) > 0 || receiver != strings.ToLower(receiver[:1])+receiver[1:]
 	}
 	return !scope.binds(receiver) && slices.ContainsFunc(scope.file.Imports, func(i Import) bool { return i.Name == receiver })

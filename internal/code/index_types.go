@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"drydock/internal/code/syntax"
 )
 
 // Variable is a name that some code uses, with its type.
@@ -40,7 +42,7 @@ func (x *Index) Variables(s *Symbol) []Variable {
 		case len(values) > 0 || in.binds(name):
 		case slices.ContainsFunc(in.file.Imports, func(i Import) bool { return i.Name == name }):
 			values = r.member(in.file.module, name) // A method that is imported by itself has no value.
-		case !in.file.lang.indexing.typed:
+		case !in.file.rules.typed:
 			values = r.guess(in, name)
 		}
 		for _, found := range values {
@@ -51,12 +53,13 @@ func (x *Index) Variables(s *Symbol) []Variable {
 				v.Types = append(v.Types, found.Symbol)
 			}
 		}
-		if v.Types = sorted(v.Types); always || len(v.Types) > 0 {
+		v.Types = sorted(v.Types)
+		if always || len(v.Types) > 0 {
 			variables = append(variables, v)
 		}
 	}
 	if class := s.class(); class.Kind == Class {
-		add(s, s.file.lang.indexing.self[0], "", true)
+		add(s, s.file.rules.self[0], "", true)
 	}
 	for _, in := range s.withLocals() {
 		for _, b := range in.body.Bindings {
@@ -110,7 +113,7 @@ func (r *resolver) variable(scope *Symbol, name string) []value {
 				declared, parameter = declared || b.Parameter && b.Type != "", parameter || b.Parameter
 			}
 		}
-		if declared || scope.file.lang.indexing.typed {
+		if declared || scope.file.rules.typed {
 			return values
 		}
 		if parameter {
@@ -145,7 +148,7 @@ const maxSites = 20
 // passed returns what a function's callers give it for a parameter.
 func (r *resolver) passed(fn *Symbol, parameter string) []value {
 	names := fn.parameters()
-	position := slices.Index(names, parameter) - count(slices.Contains(fn.file.lang.indexing.self, names[0]))
+	position := slices.Index(names, parameter) - count(slices.Contains(fn.file.rules.self, names[0]))
 	// Finding the calls takes no guesses, and none of this question's steps.
 	sites := slices.DeleteFunc(r.Index.resolver().sites(fn), func(s site) bool { return !s.certain || !s.Call })
 	r.steps -= maxSteps / 10
@@ -202,7 +205,8 @@ func (r *resolver) guess(scope *Symbol, name string) []value {
 			return slices.ContainsFunc(r.lineage(class)[1:], func(base *Symbol) bool { return slices.Contains(all, base) })
 		})
 	}
-	if fitting = sorted(fitting); len(fitting) > maxGuesses {
+	fitting = sorted(fitting)
+	if len(fitting) > maxGuesses {
 		return nil
 	}
 	return objects(fitting)
@@ -210,6 +214,6 @@ func (r *resolver) guess(scope *Symbol, name string) []value {
 
 // builtInMembers are those of Python's strings, collections and files, which say
 // nothing for a class that has them too.
-var builtInMembers = wordsOf(`add append clear close copy count decode discard encode endswith extend find flush format get
+var builtInMembers = syntax.WordsOf(`add append clear close copy count decode discard encode endswith extend find flush format get
 	group index insert items join keys lower lstrip pop read remove replace reverse rstrip setdefault sort split splitlines
 	startswith strip update upper values write`)

@@ -2,95 +2,12 @@ package code
 
 import (
 	"errors"
-	"fmt"
+	"os"
 	"strings"
 	"testing"
+
+	"drydock/internal/code/syntax"
 )
-
-const cartPy = `"""Carts."""
-import os
-
-LIMIT = 10
-
-
-class Cart:
-    rate = 2
-
-    @staticmethod
-    def total(items):
-        """Sum.
-
-        All of it.
-        """
-        return sum(items) - 1
-
-    async def load(self):
-        def parse(row):
-            return row[1]
-        return parse(self.row)
-
-
-class Box:
-    def total(self):
-        return self.width * self.height
-
-
-def show(cart):
-    text = """
-  Total:
-"""
-    return text + str(cart)
-`
-
-const cartJava = `package shop;
-
-import java.util.List;
-
-public class Cart<T> {
-    private int limit = 10;
-    static { System.gc(); }
-
-    public Cart(int limit) {
-        this.limit = limit + 1;
-    }
-
-    /** Adds one. */
-    @Deprecated
-    public int add(int a) {
-        return a - 1;
-    }
-
-    public <U> int add(List<U> all, String... more) {
-        Runnable r = new Runnable() {
-            @Override
-            public void run() {
-                limit--;
-            }
-        };
-        return all.size();
-    }
-
-    enum Size {
-        S, L;
-        int weight() { return 1; }
-    }
-
-    record Point(int x) {
-        Point {
-            assert x > 0;
-        }
-    }
-}
-`
-
-func mustParse(t testing.TB, path, src string) *File {
-	t.Helper()
-	f, err := Parse(path, []byte(src))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return f
-}
 
 func TestUnitAt(t *testing.T) {
 	py, java := mustParse(t, "c.py", cartPy), mustParse(t, "C.java", cartJava)
@@ -146,27 +63,30 @@ func TestFind(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func mustParse(t testing.TB, path, src string) *File {
+	t.Helper()
+	f, err := Parse(path, []byte(src))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+var cartPy, cartJava = sample("cart.py.txt"), sample("Cart.java.txt")
+
+func sample(name string) string {
+	data, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+func TestParseRefusesWhatItCannotRead(t *testing.T) {
 	if _, err := Parse("a.rb", nil); !errors.Is(err, ErrLanguage) {
 		t.Errorf("Ruby: got %v", err)
 	}
-	if _, err := Parse("a.py", make([]byte, MaxSourceBytes+1)); !errors.Is(err, ErrTooLarge) {
+	if _, err := Parse("a.py", make([]byte, MaxSourceBytes+1)); !errors.Is(err, syntax.ErrTooLarge) {
 		t.Errorf("large source: got %v", err)
-	}
-	f := mustParse(t, "c.py", cartPy)
-	inner, outer := f.UnitAt(20, 20, false), f.UnitAt(21, 21, false)
-	for name, reply := range map[string]string{
-		"long": strings.Repeat("x", MaxReplyBytes+1), "many functions": fence(strings.Repeat("def parse(): 1\n", maxDefinitions+1)),
-		"many blocks": strings.Repeat("```\nx\n```\n", maxPieces+1),
-	} {
-		if _, err := Extract(reply, inner); !errors.Is(err, ErrTooLarge) {
-			t.Errorf("%s reply: got %v", name, err)
-		}
-	}
-	if _, err := f.Splice([]Edit{{Unit: inner[0]}, {Unit: outer[0]}}); !strings.Contains(fmt.Sprint(err), "overlap") {
-		t.Errorf("nested units: got %v", err)
-	}
-	if _, err := mustParse(t, "c.py", "\n"+cartPy).Splice([]Edit{{Unit: inner[0]}}); err == nil {
-		t.Error("a unit of another version was spliced")
 	}
 }

@@ -113,7 +113,7 @@ func TestFilesInABugsTreeAreNotTrusted(t *testing.T) {
 	files["bug.toml"] = ""
 	for _, src := range []Sources{selected, sources(t, files, "")} {
 		c := load(t, src)
-		equal(t, c.Settings, want)
+		equal(t, recordOf(t, c.Settings), recordOf(t, want))
 		equal(t, []int{len(c.Export), len(c.Trusted)}, []int{0, 0})
 		if notes := strings.Join(c.Notes, "\n"); !strings.Contains(notes, "GITHUB_TOKEN") || !strings.Contains(notes, "overrides") {
 			t.Errorf("the notes do not say what was ignored: %s", notes)
@@ -147,4 +147,13 @@ func TestResume(t *testing.T) {
 	if _, err := Load(src); err == nil || !strings.Contains(err.Error(), "--model b differs") {
 		t.Errorf("another model: %v", err)
 	}
+}
+
+func recordOf(t *testing.T, s Settings) string {
+	t.Helper()
+	record, err := s.Record()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(record)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"drydock/agents/relrepair"
+	"drydock/cmd/internal/strategies"
 )
 
 func loadRepair(t *testing.T, dir, args string, stored json.RawMessage) (*Config, error) {
@@ -42,7 +43,7 @@ func TestPresetsLeaveTheUsersNumbers(t *testing.T) {
 		cfg, err := loadRepair(t, dir, c.args, nil)
 		got := fmt.Sprint(err)
 		if err == nil {
-			s := cfg.Strategies.Of("sig").(*relrepair.Settings)
+			s := strategies.Find[*relrepair.Settings](cfg.Strategies)
 			got = fmt.Sprint(s.SigRounds, s.SnipSameFile, s.SnipOtherFiles, s.SnipPatches, s.SigPools)
 		}
 		if !strings.Contains(got, c.want) {

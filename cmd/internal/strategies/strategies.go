@@ -67,6 +67,16 @@ func (set Set) Of(name string) Settings {
 	return nil
 }
 
+// Find returns the settings of type T, which must be that of a row.
+func Find[T Settings](set Set) (found T) {
+	for _, settings := range set {
+		if s, ok := settings.(T); ok {
+			found = s
+		}
+	}
+	return found
+}
+
 // Declare returns the options that fill in the set, with each one's default in its help.
 func (set Set) Declare() (all []setting.Option) {
 	for i, settings := range set {
