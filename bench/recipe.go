@@ -29,7 +29,8 @@ type Recipe struct {
 	// Python and Java describe the build; the one for Language is set.
 	Python *PythonBuild
 	Java   *JavaBuild
-	// System lists the Debian packages that the build or the tests need.
+	// System lists the Debian packages that the build or the tests need. A name that ends
+	// in "?" is left out if it cannot be installed.
 	System []string `json:",omitzero"`
 	// Setup lists shell commands that run in the tree when the image is built,
 	// after the dependencies are in place. One that fails, fails the build.

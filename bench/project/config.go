@@ -334,6 +334,9 @@ func (c *config) checkHistory() (err error) {
 var debianPackage = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[\w.+:~-]+)?$`)
 
 func (c *config) checkAptPackages() error {
+	if c.AptPackages == nil {
+		return nil
+	}
 	c.AptPackages = strings.Fields(strings.ReplaceAll(strings.Join(c.AptPackages, " "), ",", " "))
 	for _, name := range c.AptPackages {
 		if !debianPackage.MatchString(name) {

@@ -206,7 +206,10 @@ func (c *config) recipe(ctx context.Context, dir string, repos *gitcache.Cache) 
 		return nil, err
 	}
 	c.complete(r, name, s.tree, fix, s.origin)
-	r.System, r.Notes = c.AptPackages, s.notes
+	r.Notes = s.notes
+	if c.AptPackages != nil {
+		r.System = c.AptPackages
+	}
 	if fix == nil && len(c.Failing) == 0 {
 		r.Committed = s.uncommitted(ctx)
 	}

@@ -35,7 +35,7 @@ func pythonRecipe(ctx context.Context, s *source, cfg *config) (*bench.Recipe, e
 	if err != nil {
 		return nil, err
 	}
-	r := &bench.Recipe{Tests: tests, Env: env.Variables}
+	r := &bench.Recipe{Tests: tests, Env: env.Variables, System: env.SystemPackages()}
 	if r.Python, r.Setup, err = pythonBuild(s.tree, cfg, env); err != nil {
 		return nil, err
 	}

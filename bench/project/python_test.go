@@ -48,6 +48,8 @@ func TestTheTestsGetWhatTheProjectsOwnJobInstalls(t *testing.T) {
 		"make":     {map[string]string{ci: workflow("make test"), "Makefile": "deps:\n\t@pip install six\ntest: deps\n\tpytest\nother:\n\tpip install no\n"}, "pytest six"},
 		"a branch": {map[string]string{ci: workflow("pip install old==1\n      if: matrix.oldest == true", "pytest")}, "pytest"},
 		"tox.ini":  {map[string]string{"tox.ini": "[testenv]\ndependency_groups = data\nextras =\n  cli\n"}, "faker pytest typer"},
+		"factors": {map[string]string{"tox.ini": "[tox]\nenvlist =\n  py{39,312}-dj{42,50,main}-{sqlite,postgres}\n  py313-dj51, lint\n[testenv]\ndeps =\n" +
+			"  dj42: django<5\n  dj{50,51}-!postgres: django<5.1\n  djmain: django>6\n  postgres: psycopg\n"}, "django<5.1 pytest"},
 		"tox.toml": {map[string]string{"tox.toml": "[env_run_base]\ndependency_groups = ['data']\ndeps = ['six']"}, "faker pytest six"},
 		"hatch":    {map[string]string{"hatch.toml": "envs.default.features = ['cli']\nenvs.hatch-test.extra-dependencies = ['six']"}, "pytest six typer"},
 		"addopts":  {map[string]string{"pytest.ini": "[pytest]\naddopts = --cov=kit -n auto"}, "pytest pytest-cov pytest-xdist"},
@@ -57,6 +59,21 @@ func TestTheTestsGetWhatTheProjectsOwnJobInstalls(t *testing.T) {
 		build := recipeOf(t, files).Python
 		if got := strings.Join(slices.Sorted(slices.Values(build.Extra)), " "); got != c.want || !slices.Equal(build.Requirements, []string{"alpha"}) {
 			t.Errorf("%s: %v and %s, want %s", name, build.Requirements, got, c.want)
+		}
+	}
+}
+
+func TestTheJobsSystemPackagesAreOptionalAndTheUsersReplaceThem(t *testing.T) {
+	files := kit(map[string]string{
+		".github/workflows/ci.yml": workflow("sudo apt-get update && sudo apt-get -q install -y libmagic1 gettext texlive-full $MORE", "pytest"),
+	})
+	if got := recipeOf(t, files).System; !slices.Equal(got, []string{"gettext?", "libmagic1?"}) {
+		t.Errorf("from the job: %q", got)
+	}
+	for text, want := range map[string][]string{`apt_packages = ["file"]`: {"file"}, "apt_packages = []": nil} {
+		files["bug.toml"] = text
+		if got := recipeOf(t, files).System; !slices.Equal(got, want) {
+			t.Errorf("with %s: %q", text, got)
 		}
 	}
 }

@@ -23,8 +23,9 @@ apt_record() {
 		END { for (key in hashes) print manager, key hashes[key] }' >>/build/out/installed
 }
 
+# apt_install NAME... leaves out a name that ends in "?" if it cannot be installed.
 apt_install() {
-	local before options=(-qq -o Acquire::Retries=3 -o Acquire::Languages=none -o Dpkg::Use-Pty=0
+	local name before names=() options=(-qq -o Acquire::Retries=3 -o Acquire::Languages=none -o Dpkg::Use-Pty=0
 		-o 'Dpkg::Options::=--force-unsafe-io' -o 'Dpkg::Options::=--path-exclude=/usr/share/locale/*'
 		-o 'Dpkg::Options::=--path-exclude=/usr/share/man/*' -c /build/host/apt.conf)
 	# A bootstrapped base names no mirror: it takes the host's for as long as this runs.
@@ -32,8 +33,13 @@ apt_install() {
 		options+=(-o Dir::Etc::SourceList=/build/host/sources.list)
 	fi
 	apt-get "${options[@]}" update
+	for name; do
+		if [[ $name != *\? ]] || apt-get "${options[@]}" install --simulate "${name%\?}" >/dev/null; then
+			names+=("${name%\?}")
+		fi
+	done
 	before=$(apt_packages)
-	DEBIAN_FRONTEND=noninteractive apt-get "${options[@]}" install -y --no-install-recommends "$@"
+	DEBIAN_FRONTEND=noninteractive apt-get "${options[@]}" install -y --no-install-recommends "${names[@]}"
 	LC_ALL=C comm -13 <(echo "$before") <(apt_packages) | apt_record "${options[@]:1}"
 }
 

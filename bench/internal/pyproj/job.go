@@ -16,6 +16,8 @@ type job struct {
 	// wanted are PEP 508 lines, and ".[NAME]" for an extra or a dependency group.
 	wanted    []string
 	allExtras bool
+	// system are the packages that it installs with apt.
+	system []string
 	// commands run tests. Each starts at the runner's name: "pytest", "manage.py".
 	commands [][]string
 	// delegates is set if the job leaves running the tests to tox, nox or hatch.
@@ -77,6 +79,9 @@ func (j *job) readCommand(words []string) {
 		}
 		switch program := strings.TrimLeft(path.Base(word), "$"); {
 		case program == "echo" || program == "install":
+			return
+		case program == "apt-get" || program == "apt":
+			j.readApt(rest)
 			return
 		case strings.HasPrefix(program, "pip") && next == "install":
 			j.readPip(rest[1:])

@@ -41,7 +41,9 @@ func (j *job) readToxINI(file ini) {
 		}
 		return lines
 	}
-	j.pythons = toxPythons(file.value("tox", "envlist") + file.value("tox", "env_list"))
+	envlist := strings.Join(slices.Concat(file["tox"]["envlist"], file["tox"]["env_list"]), ",")
+	j.pythons = toxPythons(envlist)
+	file.forFactors(usualFactors(envlist))
 	j.wantList(withoutSubstitutions(setting("deps"))...)
 	j.wantGroups(setting("extras", "dependency_groups")...)
 	for _, line := range setting("setenv", "set_env") {

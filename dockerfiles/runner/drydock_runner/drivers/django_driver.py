@@ -33,7 +33,11 @@ class DjangoDriver(PythonDriver):
     """The script sets Django up as it likes. Its test runner then gets our choice of tests, and our result."""
 
     def run(self, request: Message) -> bool:
-        from django.test.runner import DiscoverRunner  # type: ignore[import-not-found]
+        try:
+            from django.test.runner import DiscoverRunner  # type: ignore[import-not-found]
+        except ImportError as error:
+            self.report.result(EVERYTHING, FAILED, describe(error), traceback.format_exc())
+            return False
 
         self._selection, self._failfast = Selection(request), bool(request.get("failfast"))
         self._tests: List[Tuple[str, Any]] = []
