@@ -49,7 +49,7 @@ func locked(t testing.TB, ids ...string) *File {
 	return f
 }
 
-func text(t testing.TB, f *File) string {
+func textOf(t testing.TB, f *File) string {
 	t.Helper()
 	data, err := f.Bytes()
 	if err != nil {
@@ -59,12 +59,12 @@ func text(t testing.TB, f *File) string {
 }
 
 func TestALockIsTheSameInWhateverOrderItWasFilled(t *testing.T) {
-	want := text(t, locked(t, "d:p:10", "d:p:2", "d:p:2-S"))
-	read, err := Parse([]byte(text(t, locked(t, "d:p:2-S", "d:p:2", "d:p:10"))))
+	want := textOf(t, locked(t, "d:p:10", "d:p:2", "d:p:2-S"))
+	read, err := Parse([]byte(textOf(t, locked(t, "d:p:2-S", "d:p:2", "d:p:10"))))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(want, text(t, read)); diff != "" {
+	if diff := cmp.Diff(want, textOf(t, read)); diff != "" {
 		t.Error(diff)
 	}
 	if strings.Index(want, `"d:p:2"`) > strings.Index(want, `"d:p:10"`) || strings.Count(want, "zlib1g") != 1 {
@@ -73,7 +73,7 @@ func TestALockIsTheSameInWhateverOrderItWasFilled(t *testing.T) {
 }
 
 func TestABadLockIsRefusedWithTheReason(t *testing.T) {
-	good := text(t, locked(t, "d:p:1"))
+	good := textOf(t, locked(t, "d:p:1"))
 	for want, bad := range map[string]string{
 		"not a lock":       `{"version": 1, "packages": {}}`,
 		"is not a lock":    "",
@@ -93,10 +93,10 @@ func TestABadLockIsRefusedWithTheReason(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte(text(f, locked(f, "d:p:1", "d:p:2"))))
+	f.Add([]byte(textOf(f, locked(f, "d:p:1", "d:p:2"))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if read, err := Parse(data); err == nil {
-			if _, err := Parse([]byte(text(t, read))); err != nil {
+			if _, err := Parse([]byte(textOf(t, read))); err != nil {
 				t.Errorf("what was read cannot be read back: %v", err)
 			}
 		}
@@ -142,7 +142,7 @@ func TestAJournalLosesNoBugOfAnyProcess(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, _ := os.ReadFile(filepath.Join(dir, Name))
-	if diff := cmp.Diff(text(t, locked(t, ids...)), string(got)); diff != "" {
+	if diff := cmp.Diff(textOf(t, locked(t, ids...)), string(got)); diff != "" {
 		t.Error(diff)
 	}
 	if parts, _ := filepath.Glob(filepath.Join(dir, partPrefix+"*")); len(parts) > 0 {

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"drydock/internal/code/syntax"
+	"drydock/internal/tree"
 )
 
 // MaxSourceBytes is the size of the largest file that Parse accepts.
@@ -40,7 +41,7 @@ type File struct {
 	blocks []Unit
 }
 
-// Parse indexes a source file. Syntax errors are tolerated: what cannot be read
+// Parse reads a source file. Syntax errors are tolerated: what cannot be read
 // as a function becomes part of a block.
 func Parse(path string, src []byte) (*File, error) {
 	f, err := decodeFile(path, src)
@@ -76,31 +77,11 @@ func decodeFile(path string, src []byte) (*File, error) {
 	var text strings.Builder
 	text.Grow(len(body) + 1)
 	for _, l := range f.raw {
-		text.WriteString(decode(f.charset, strings.TrimSuffix(l, ending(l))))
+		text.WriteString(decode(f.charset, strings.TrimSuffix(l, tree.LineEnding(l))))
 		text.WriteByte('\n')
 	}
 	f.Source = &syntax.Source{Lang: lang, Text: text.String()}
 	return f, nil
-}
-
-func ending(line string) string {
-	switch {
-	case strings.HasSuffix(line, "\r\n"):
-		return "\r\n"
-	case strings.HasSuffix(line, "\n"):
-		return "\n"
-	}
-	return ""
-}
-
-// endingNear returns the ending of the line at index i, or of one before it.
-func (f *File) endingNear(i int) string {
-	for i = min(max(i, 0), len(f.raw)-1); i >= 0; i-- {
-		if eol := ending(f.raw[i]); eol != "" {
-			return eol
-		}
-	}
-	return "\n"
 }
 
 // Replacement puts lines in the place of those at the indexes from start up to end.
@@ -118,8 +99,8 @@ func (f *File) Render(replacements []Replacement) []byte {
 	keep := func(end int) {
 		for ; done < end; done++ {
 			out = append(out, f.raw[done]...)
-			if ending(f.raw[done]) == "" {
-				out = append(out, f.endingNear(done)...)
+			if tree.LineEnding(f.raw[done]) == "" {
+				out = append(out, tree.LineEndingNear(f.raw, done)...)
 			}
 		}
 	}
@@ -129,18 +110,18 @@ func (f *File) Render(replacements []Replacement) []byte {
 			keep(r.Start + d.Start)
 			for i, line := range r.Lines[d.ReplStart:d.ReplEnd] {
 				replaced := r.Start + min(d.Start+i, max(d.End-1, d.Start))
-				out = append(out, f.encode(line)+f.endingNear(replaced)...)
+				out = append(out, f.encode(line)+tree.LineEndingNear(f.raw, replaced)...)
 			}
 			done = r.Start + d.End
 		}
 	}
 	keep(len(f.raw))
-	if n := len(f.raw); n > 0 && ending(f.raw[n-1]) == "" {
+	if n := len(f.raw); n > 0 && tree.LineEnding(f.raw[n-1]) == "" {
 		text := string(out)
-		if eol := f.endingNear(n); strings.HasSuffix(text, eol) {
+		if eol := tree.LineEndingNear(f.raw, n); strings.HasSuffix(text, eol) {
 			return out[:len(out)-len(eol)]
 		}
-		return out[:len(out)-len(ending(text))]
+		return out[:len(out)-len(tree.LineEnding(text))]
 	}
 	return out
 }

@@ -95,7 +95,8 @@ func readFacts(path string, data []byte) *facts {
 		return &facts{Problem: strings.TrimLeft(strings.TrimPrefix(err.Error(), path), ": "), Entries: []entry{module}, unread: true}
 	}
 	module.Symbol.End = f.LineCount()
-	r := &reader{Source: f.Source, rules: indexings[f.Lang.Name], facts: facts{Entries: []entry{module}}, defs: map[*syntax.Node]*syntax.Definition{}}
+	r := &reader{Source: f.Source, rules: indexings[f.Lang.Name], defs: map[*syntax.Node]*syntax.Definition{}}
+	r.Entries = []entry{module}
 	for _, d := range f.Definitions() {
 		r.defs[d.Node] = d
 	}
@@ -141,8 +142,8 @@ const (
 
 func (r *reader) enter(d *syntax.Definition) {
 	e := entry{Owner: r.at, Symbol: Symbol{
-		Kind: [...]string{syntax.Function: Function, syntax.Class: Class, syntax.Field: Field}[d.Role], Name: d.Name, Start: d.Start, End: d.End,
-		Overload: d.Signature, Doc: r.commentAbove(d.Node),
+		Kind: [...]string{syntax.Function: Function, syntax.Class: Class, syntax.Field: Field}[d.Role],
+		Name: d.Name, Start: d.Start, End: d.End, Overload: d.Signature, Doc: r.commentAbove(d.Node),
 	}}
 	// What is defined in a field's value belongs to the field's class.
 	for r.Entries[e.Owner].Symbol.Kind == Field {

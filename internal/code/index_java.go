@@ -114,7 +114,8 @@ func (r *reader) javaField(declaration, text, name *syntax.Node, typ string) {
 	if r.Entries[owner].Symbol.Kind == Field {
 		owner = r.Entries[owner].Owner
 	}
-	s := Symbol{Kind: Field, Name: r.TextOf(name), Type: typ, Signature: oneLine(r.TextOf(text), maxValue), Private: syntax.HasModifier(declaration, "private")}
+	s := Symbol{Kind: Field, Name: r.TextOf(name), Type: typ, Signature: oneLine(r.TextOf(text), maxValue)}
+	s.Private = syntax.HasModifier(declaration, "private")
 	if text.Is("variable_declarator") {
 		s.Signature = typ + " " + s.Signature
 	}

@@ -204,7 +204,8 @@ func (r *reader) pythonField(n *syntax.Node, name, typ string) {
 	if class == 0 || slices.ContainsFunc(r.Entries[class:], func(e entry) bool { return e.Owner == class && e.Symbol.Name == name }) {
 		return
 	}
-	s := Symbol{Kind: Field, Name: name, Type: typ, Signature: oneLine(r.TextOf(n), maxValue), Private: name[0] == '_', Local: r.Entries[class].Symbol.Local}
+	s := Symbol{Kind: Field, Name: name, Type: typ, Signature: oneLine(r.TextOf(n), maxValue)}
+	s.Private, s.Local = name[0] == '_', r.Entries[class].Symbol.Local
 	s.Start, s.End = r.Extent(n)
 	r.Entries = append(r.Entries, entry{Symbol: s, Owner: class})
 }

@@ -5,7 +5,6 @@ import (
 	"compress/zlib"
 	"crypto/sha1" //nolint:gosec // Git names blobs by SHA-1.
 	"encoding/ascii85"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"drydock/internal/tree"
 )
 
 var binaryHeader = regexp.MustCompile(`^(literal|delta) (\d{1,18})$`)
@@ -74,7 +75,7 @@ func decode85(text string) ([]byte, bool) {
 
 // applyBinary inflates the fragment only as far as the limit on a file's size.
 func applyBinary(b *gitdiff.BinaryFragment, old []byte, oldHash string) ([]byte, error) {
-	if len(oldHash) <= 2*sha1.Size && strings.Trim(oldHash, "0") != "" && !strings.HasPrefix(blobHash(old), oldHash) {
+	if len(oldHash) <= 2*sha1.Size && strings.Trim(oldHash, "0") != "" && !strings.HasPrefix(tree.BlobHash(old), oldHash) {
 		return nil, errors.New("the binary patch was made for other content; it may be applied already, or reversed")
 	}
 	if b.Size > MaxFileBytes {
@@ -95,12 +96,4 @@ func formatBinary(data []byte) string {
 	_ = w.Close()
 	literal := gitdiff.BinaryFragment{Method: gitdiff.BinaryPatchLiteral, Size: int64(len(data)), RawData: deflated.Bytes()}
 	return literal.String()
-}
-
-// blobHash returns git's name for the content.
-func blobHash(data []byte) string {
-	h := sha1.New() //nolint:gosec // Git names blobs by SHA-1.
-	h.Write(fmt.Appendf(nil, "blob %d\x00", len(data)))
-	h.Write(data)
-	return hex.EncodeToString(h.Sum(nil))
 }

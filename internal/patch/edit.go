@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+
+	"drydock/internal/tree"
 )
 
 // edit replaces the lines from start up to end.
@@ -109,7 +111,7 @@ func (a *applier) edits(name string, h hunk, file []string, at int) []edit {
 		have := file[at+i]
 		switch {
 		case l == have:
-		case ending(have) == "" && ending(l) != "":
+		case tree.LineEnding(have) == "" && tree.LineEnding(l) != "":
 			unmarked = true
 			literal = literal && len(before) > 1
 		default:
@@ -119,7 +121,7 @@ func (a *applier) edits(name string, h hunk, file []string, at int) []edit {
 	edits := h.runs(at)
 	for _, e := range edits {
 		for i, l := range e.lines {
-			if eol := endingNear(file, min(e.start+i, e.end-1)); !literal && ending(l) != "" && l != content(l)+eol {
+			if eol := tree.LineEndingNear(file, min(e.start+i, e.end-1)); !literal && tree.LineEnding(l) != "" && l != content(l)+eol {
 				e.lines[i] = content(l) + eol
 				a.notes.add("%s: new lines were given the file's line endings", name)
 			}
@@ -154,23 +156,13 @@ func (h hunk) runs(at int) []edit {
 	return edits
 }
 
-// endingNear returns the ending of line i, or of the line before if it has none.
-func endingNear(file []string, i int) string {
-	for i = min(max(i, 0), len(file)-1); i >= 0; i-- {
-		if eol := ending(file[i]); eol != "" {
-			return eol
-		}
-	}
-	return "\n"
-}
-
 func splice(file []string, edits []edit) ([]byte, error) {
 	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.start-b.start, a.end-b.end) })
 	var out []byte
 	write := func(lines []string, near int) {
 		for _, l := range lines {
 			if len(out) > 0 && out[len(out)-1] != '\n' {
-				out = append(out, endingNear(file, near)...)
+				out = append(out, tree.LineEndingNear(file, near)...)
 			}
 			out = append(out, l...)
 		}

@@ -65,7 +65,7 @@ func hashOf(f *tree.File) string {
 	if f == nil {
 		return strings.Repeat("0", len(emptyBlob))
 	}
-	return blobHash(f.Data)
+	return tree.BlobHash(f.Data)
 }
 
 func gitMode(f *tree.File) uint32 {
@@ -139,7 +139,7 @@ func formatRange(start, end int) string {
 func appendLines(out []byte, op byte, lines []string) []byte {
 	for _, l := range lines {
 		out = append(append(out, op), l...)
-		if ending(l) == "" {
+		if tree.LineEnding(l) == "" {
 			out = append(out, "\n\\ No newline at end of file\n"...)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"drydock/internal/tree"
 )
 
 // maxName is PATH_MAX on Linux.
@@ -142,7 +144,7 @@ func (p *parser) gitBody(s *section) error {
 		}
 		return p.hunks(s)
 	case strings.HasPrefix(l, "@@"):
-		p.crlf = ending(p.lines[p.at]) == "\r\n"
+		p.crlf = tree.LineEnding(p.lines[p.at]) == "\r\n"
 		p.notes.add(`a file's "---" and "+++" lines are missing`)
 		return p.hunks(s)
 	case l == "GIT binary patch":

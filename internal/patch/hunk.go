@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"drydock/internal/tree"
 )
 
 var (
@@ -151,7 +153,7 @@ func (p *parser) extend(end int, counted bool) int {
 func (p *parser) body(start, end int) []line {
 	lines := make([]line, 0, end-start)
 	for _, text := range p.lines[start:end] {
-		if p.crlf && ending(text) == "\r\n" {
+		if p.crlf && tree.LineEnding(text) == "\r\n" {
 			text = text[:len(text)-2] + "\n"
 		}
 		switch {

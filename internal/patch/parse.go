@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"drydock/internal/tree"
 )
 
 var (
@@ -161,7 +163,7 @@ func (p *parser) plainSection() error {
 // names reads the "---" and "+++" lines, and reports for each whether its label
 // says that the file does not exist.
 func (p *parser) names(s *section) (oldAbsent, newAbsent bool, err error) {
-	p.crlf = ending(p.lines[p.at+1]) == "\r\n"
+	p.crlf = tree.LineEnding(p.lines[p.at+1]) == "\r\n"
 	if p.crlf {
 		p.notes.add("the diff has CRLF line endings")
 	}

@@ -63,17 +63,6 @@ func content(line string) string {
 	return strings.TrimRight(strings.TrimSuffix(line, "\n"), "\r")
 }
 
-// ending returns a line's ending, or "" if it has none.
-func ending(line string) string {
-	switch {
-	case strings.HasSuffix(line, "\r\n"):
-		return "\r\n"
-	case strings.HasSuffix(line, "\n"):
-		return "\n"
-	}
-	return ""
-}
-
 // show quotes untrusted text for a message.
 func show(text string) string {
 	const limit = 160

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drydock/internal/gitcache"
+	"drydock/internal/tree"
 )
 
 // OfFolder returns the files under dir that have one of the suffixes, as they are on
@@ -41,7 +42,7 @@ func OfFolder(ctx context.Context, dir string, suffixes []string) (*Snapshot, er
 		g.Go(func() error {
 			s.Files[i].Path = p
 			if data, ok := readSource(filepath.Join(dir, p)); ok {
-				s.Files[i].Blob = blobHash(data)
+				s.Files[i].Blob = tree.BlobHash(data)
 			}
 			return ctx.Err()
 		})
@@ -49,7 +50,7 @@ func OfFolder(ctx context.Context, dir string, suffixes []string) (*Snapshot, er
 	s.read = each(func(_ context.Context, f File) ([]byte, bool, error) {
 		// A file that has changed since must not be indexed under its old hash.
 		data, ok := readSource(filepath.Join(dir, f.Path))
-		return data, ok && blobHash(data) == f.Blob, nil
+		return data, ok && tree.BlobHash(data) == f.Blob, nil
 	})
 	return s, g.Wait()
 }

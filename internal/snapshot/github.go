@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"drydock/internal/tree"
 	"drydock/internal/web"
 )
 
@@ -133,7 +134,7 @@ func (g *GitHub) read(ctx context.Context, repo, commit string, files []File, vi
 		}
 		err := g.get(ctx, repo+"/tarball/"+url.PathEscape(commit), "application/vnd.github+json", func(body io.Reader) error {
 			return eachInArchive(body, wanted, func(i int, data []byte) {
-				if !done[i] && blobHash(data) == files[i].Blob {
+				if !done[i] && tree.BlobHash(data) == files[i].Blob {
 					done[i] = true
 					visit(i, data)
 				}
@@ -157,10 +158,10 @@ func (g *GitHub) read(ctx context.Context, repo, commit string, files []File, vi
 		}
 		// A server that does not know the raw form sends base64 in JSON.
 		var wrapped struct{ Content []byte }
-		if blobHash(data) != f.Blob && json.Unmarshal(data, &wrapped) == nil {
+		if tree.BlobHash(data) != f.Blob && json.Unmarshal(data, &wrapped) == nil {
 			data = wrapped.Content
 		}
-		if blobHash(data) == f.Blob {
+		if tree.BlobHash(data) == f.Blob {
 			visit(i, data)
 		}
 	}

@@ -4,9 +4,6 @@ package snapshot
 
 import (
 	"context"
-	"crypto/sha1"
-	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -95,7 +92,7 @@ func OfTree(t tree.Tree, suffixes []string) *Snapshot {
 	})}
 	for _, p := range t.Paths() {
 		if HasSuffix(p, suffixes) && !t[p].IsLink() {
-			s.Files = append(s.Files, File{Path: p, Blob: blobHash(t[p].Data)})
+			s.Files = append(s.Files, File{Path: p, Blob: tree.BlobHash(t[p].Data)})
 		}
 	}
 	return s
@@ -117,11 +114,4 @@ func each(get func(context.Context, File) (data []byte, found bool, err error)) 
 		}
 		return nil
 	}
-}
-
-func blobHash(data []byte) string {
-	h := sha1.New()
-	h.Write(fmt.Appendf(nil, "blob %d\x00", len(data)))
-	h.Write(data)
-	return hex.EncodeToString(h.Sum(nil))
 }

@@ -17,6 +17,7 @@ import (
 
 	"drydock/internal/gitcache"
 	"drydock/internal/gitcache/gittest"
+	"drydock/internal/tree"
 )
 
 func check(t *testing.T, err error) {
@@ -74,11 +75,11 @@ func TestGitHub(t *testing.T) {
 	type entry struct{ Path, Type, SHA string }
 	subtree := strings.Repeat("1", 40)
 	want := map[string]string{"top.py": "as committed", "lost.py": "?"}
-	top := []entry{{"top.py", "blob", blobHash([]byte("as committed"))}, {"lost.py", "blob", blobHash([]byte("lost"))}, {"pkg", "tree", subtree}}
+	top := []entry{{"top.py", "blob", tree.BlobHash([]byte("as committed"))}, {"lost.py", "blob", tree.BlobHash([]byte("lost"))}, {"pkg", "tree", subtree}}
 	var inner []entry
 	for i := range fewFiles {
 		name := fmt.Sprint(i, ".py")
-		want["pkg/"+name], inner = name, append(inner, entry{name, "blob", blobHash([]byte(name))})
+		want["pkg/"+name], inner = name, append(inner, entry{name, "blob", tree.BlobHash([]byte(name))})
 	}
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

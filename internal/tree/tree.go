@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -82,4 +83,33 @@ func (t Tree) Digest() string {
 		h.Write(f.Data)
 	}
 	return hex.EncodeToString(h.Sum(nil))
+}
+
+// BlobHash returns git's name for the content.
+func BlobHash(data []byte) string {
+	h := sha1.New()
+	h.Write(fmt.Appendf(nil, "blob %d\x00", len(data)))
+	h.Write(data)
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// LineEnding returns a line's ending, or "" if it has none.
+func LineEnding(line string) string {
+	switch {
+	case strings.HasSuffix(line, "\r\n"):
+		return "\r\n"
+	case strings.HasSuffix(line, "\n"):
+		return "\n"
+	}
+	return ""
+}
+
+// LineEndingNear returns the ending of line i, or of the line before if it has none.
+func LineEndingNear(lines []string, i int) string {
+	for i = min(max(i, 0), len(lines)-1); i >= 0; i-- {
+		if eol := LineEnding(lines[i]); eol != "" {
+			return eol
+		}
+	}
+	return "\n"
 }

@@ -192,12 +192,7 @@ func (r *record) keep(result agents.Result) (err error) {
 	r.Repaired, r.Localization, r.Stopped = result.Repaired, result.Localization, result.Stopped
 	r.PromptTokens, r.ReplyTokens, r.ModelSeconds = result.PromptTokens, result.ReplyTokens, result.ModelSeconds
 	r.RepairedStage, r.TokensToRepair = result.FirstRepair()
-	for _, l := range result.Locations {
-		r.Locations = append(r.Locations, runs.Location(l))
-	}
-	for _, t := range result.Stages {
-		r.Stages = append(r.Stages, runs.Stage(t))
-	}
+	r.Locations, r.Stages = result.Locations, result.Stages
 	for _, c := range result.Candidates {
 		r.Outcomes[c.Outcome]++
 	}

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -11,6 +12,8 @@ import (
 
 	"drydock/agents"
 	"drydock/agents/llm"
+	"drydock/agents/localize"
+	"drydock/agents/prompt"
 	"drydock/bench/catalog"
 	"drydock/cmd/internal/strategies"
 	"drydock/internal/setting"
@@ -65,11 +68,35 @@ type Settings struct {
 	Think          bool     `json:"think"`
 	RequestTimeout Duration `json:"request_timeout"`
 
-	ModelSettings
-	ProbeSettings
-	LocalizeSettings
-	ImageSettings
-	ClusterSettings
+	EmbedModel        string                  `json:"embed_model"`
+	Servers           map[string]llm.Endpoint `json:"servers"`
+	Aliases           map[string]string       `json:"aliases"`
+	OpenAIBaseURL     string                  `json:"openai_base_url"`
+	OpenRouterBaseURL string                  `json:"openrouter_base_url"`
+	TokenBudget       int                     `json:"token_budget"`
+	TimeBudget        Duration                `json:"time_budget"`
+	ExecTimeout       Duration                `json:"exec_timeout"`
+	Prompts           prompt.Overrides        `json:"prompts"`
+	// Replay is the folder of the run that this one replays.
+	Replay string `json:"replay,omitempty"`
+
+	Locate   string `json:"locate"`
+	Suspects int    `json:"suspects"`
+	Evidence *bool  `json:"evidence"`
+
+	// Rankers is empty where each command's own default applies.
+	Rankers   []string `json:"ranker"`
+	TopK      int      `json:"top_k"`
+	KeepTests bool     `json:"keep_tests"`
+
+	Lock       string `json:"lock"`
+	Bundle     string `json:"bundle"`
+	AptSources string `json:"apt_sources"`
+	MaxDisk    int64  `json:"max_disk"`
+
+	Pack         string `json:"pack"`
+	Apptainer    string `json:"apptainer"`
+	ApptainerDir string `json:"apptainer_dir"`
 
 	// Strategies are recorded beside the other settings, each under its own keys.
 	Strategies strategies.Set `json:"-"`
@@ -79,11 +106,9 @@ func defaults() Settings {
 	s := Settings{
 		Sandbox: "docker", Strategy: "base", Models: []string{llm.DefaultModel}, Seed: int(rand.Int32()),
 		Temperature: llm.DefaultTemperature, NumCtx: llm.DefaultNumCtx, MaxTokens: llm.DefaultMaxTokens,
-		RequestTimeout:   Duration(llm.DefaultTimeout),
-		ModelSettings:    ModelSettings{EmbedModel: llm.DefaultEmbedModel, ExecTimeout: Duration(defaultExecTimeout)},
-		ProbeSettings:    ProbeSettings{Suspects: agents.DefaultSuspects},
-		LocalizeSettings: LocalizeSettings{TopK: 20},
-		Strategies:       strategies.Defaults(),
+		RequestTimeout: Duration(llm.DefaultTimeout),
+		EmbedModel:     llm.DefaultEmbedModel, ExecTimeout: Duration(defaultExecTimeout), Suspects: agents.DefaultSuspects, TopK: 20,
+		Strategies: strategies.Defaults(),
 	}
 	if dir, err := os.UserCacheDir(); err == nil {
 		s.CacheDir = filepath.Join(dir, "drydock")
@@ -102,6 +127,11 @@ func (s *Settings) Filter() catalog.Filter {
 		Languages: s.Language, Sizes: s.Size, From: s.From, To: s.To, Contests: s.Contest,
 		MinDifficulty: s.MinDifficulty, MaxDifficulty: s.MaxDifficulty,
 	}
+}
+
+// Probing says how faults are found and observed.
+func (s *Settings) Probing() agents.ProbeSettings {
+	return agents.ProbeSettings{Locate: s.Locate, Suspects: s.Suspects, Evidence: s.Evidence}
 }
 
 // Group is a set of options that commands take together.
@@ -129,6 +159,8 @@ const (
 	Localize
 	// Shards options split the work between processes.
 	Shards
+	// Suspecting options steer the ranking of a bug's functions by itself.
+	Suspecting
 )
 
 type trait int
@@ -158,12 +190,6 @@ type option struct {
 
 func (o option) is(t trait) bool { return o.traits&t != 0 }
 
-// options returns every option, bound to s.
-func (s *Settings) options() []option {
-	return slices.Concat(s.basicOptions(), s.modelOptions(), s.strategyOptions(), s.probeOptions(),
-		s.localizeOptions(), s.imageOptions(), s.clusterOptions())
-}
-
 // strategyOptions returns the options that the strategies declare for themselves.
 func (s *Settings) strategyOptions() (options []option) {
 	if s.Strategies == nil {
@@ -182,8 +208,9 @@ func (s *Settings) strategyOptions() (options []option) {
 	return options
 }
 
-func (s *Settings) basicOptions() []option {
-	return []option{
+// options returns every option, bound to s, in the order of the help.
+func (s *Settings) options() []option {
+	return slices.Concat([]option{
 		{"cache_dir", Paths, free, "", "keep datasets, admissions and verdicts in `DIR` (default: drydock in the user's cache folder)", folder(&s.CacheDir)},
 		{"data", Paths, free, "", "read a dataset from `[DATASET=]PATH`; repeatable", dataPaths(&s.Data)},
 		{"repos", Paths, free, "REPO_CACHE_DIR", "`DIR` of bare mirrors, named <owner>__<repo>.git", folder(&s.Repos)},
@@ -230,5 +257,34 @@ func (s *Settings) basicOptions() []option {
 		{"max_tokens", Repair | Analysis, harmless, "", "limit a reply to `TOKENS` (default " + tokens(new(llm.DefaultMaxTokens)).Show() + ")", tokens(&s.MaxTokens)},
 		{"think", Repair | Analysis, harmless, "", "let a model that can think do so", setting.Toggle(&s.Think)},
 		{"request_timeout", Repair | Analysis, harmless | free, "", "limit one model request to `TIME` (default " + llm.DefaultTimeout.String() + ")", duration(&s.RequestTimeout)},
-	}
+
+		{"embed_model", Model, harmless, "", "the Ollama embedding model's `NAME` (default " + llm.DefaultEmbedModel + ")", setting.Text(&s.EmbedModel, nil)},
+		{"openai_base_url", Model, free | flagless, "OPENAI_BASE_URL", "", setting.Text(&s.OpenAIBaseURL, checkURL)},
+		{"openrouter_base_url", Model, free | flagless, "OPENROUTER_BASE_URL", "", setting.Text(&s.OpenRouterBaseURL, checkURL)},
+		{"token_budget", Repair, harmless, "", "stop asking about a bug after `N` prompt and reply tokens (default: no cap)", setting.Integer(&s.TokenBudget, 0, 1<<53)},
+		{"time_budget", Repair, harmless, "", "stop work on a bug after `TIME` of the model's and the tests' work (default: no cap)", duration(&s.TimeBudget)},
+		{"exec_timeout", Repair, harmless | free, "", "end an exec: program that has kept Drydock waiting for `TIME` on one bug (default 10m; 0: never)", duration(&s.ExecTimeout)},
+		{"prompts", Repair | Analysis, 0, "", "take prompt templates from `DIR`; see drydock prompts", templates(&s.Prompts)},
+	}, s.strategyOptions(), []option{
+		{"locate", Repair | Analysis, harmless, "", "find the fault by `METHOD`: perfect, from the reference fix, or auto, from the tests " +
+			"(default: the known location, or else auto)", setting.Text(&s.Locate, checkLocate)},
+		{"suspects", Repair | Analysis | Suspecting, harmless, "", fmt.Sprintf("where the fault is to be found, take the `N` likeliest functions (default %d)", agents.DefaultSuspects),
+			setting.Integer(&s.Suspects, 1, 100)},
+		{"evidence", Repair | Analysis | Suspecting, harmless, "", "record the values that the suspect code has in a failing test, for prompts (default: only for multi and analyze)",
+			optionalToggle(&s.Evidence)},
+
+		{"ranker", Localize, harmless, "", "rank by `NAME`: " + strings.Join(localize.Rankers(), ", ") + "; repeatable (default fused)", rankers(&s.Rankers)},
+		{"top_k", Localize, harmless, "", "have --model rerank the best `N` files (default 20)", setting.Integer(&s.TopK, 1, 1e6)},
+		{"keep_tests", Localize, harmless, "", "rank tests, examples and vendored code as other files", setting.Toggle(&s.KeepTests)},
+
+		{"bundle", Paths, free, "", "take bugs and their images from the bundle at `PATH`, with no dataset and no import", folder(&s.Bundle)},
+		// A resumed run holds each bug to its image in any case.
+		{"lock", Build, free, "", "use exactly the images in the lock `FILE`, or refuse", folder(&s.Lock)},
+		{"apt_sources", Build, free, "", "rebuild locked images from the apt sources in `FILE`, such as a dated archive's", folder(&s.AptSources)},
+		{"max_disk", Build, free, "", "keep Drydock's images within `SIZE`, such as 20g, by removing those unused longest", size(&s.MaxDisk, 1<<20)},
+
+		{"pack", Paths, free, "", "take bugs, images, reports and mirrors from the `DIR` that drydock pack wrote", setting.Scalar(&s.Pack, s.usePack)},
+		{"apptainer", Engine, free, "", "Apptainer's `PROGRAM` (default: the one on the PATH)", setting.Scalar(&s.Apptainer, program)},
+		{"apptainer_dir", Engine, free, "", "unpack images for Apptainer in `DIR` (default: in the cache)", folder(&s.ApptainerDir)},
+	})
 }

@@ -8,29 +8,13 @@ import (
 	"strings"
 
 	"drydock/cmd/internal/pack"
-	"drydock/internal/setting"
 )
-
-// ClusterSettings are for machines that have no Docker or no network.
-type ClusterSettings struct {
-	Pack         string `json:"pack"`
-	Apptainer    string `json:"apptainer"`
-	ApptainerDir string `json:"apptainer_dir"`
-}
 
 // The sandboxes.
 const (
 	Docker    = "docker"
 	Apptainer = "apptainer"
 )
-
-func (s *Settings) clusterOptions() []option {
-	return []option{
-		{"pack", Paths, free, "", "take bugs, images, reports and mirrors from the `DIR` that drydock pack wrote", setting.Scalar(&s.Pack, s.usePack)},
-		{"apptainer", Engine, free, "", "Apptainer's `PROGRAM` (default: the one on the PATH)", setting.Scalar(&s.Apptainer, program)},
-		{"apptainer_dir", Engine, free, "", "unpack images for Apptainer in `DIR` (default: in the cache)", folder(&s.ApptainerDir)},
-	}
-}
 
 func checkSandbox(name string) (string, error) {
 	if lower := strings.ToLower(name); lower == Docker || lower == Apptainer {

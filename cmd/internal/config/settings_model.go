@@ -23,33 +23,6 @@ const (
 	defaultExecTimeout = 10 * time.Minute
 )
 
-// ModelSettings steer the use of models.
-type ModelSettings struct {
-	EmbedModel        string                  `json:"embed_model"`
-	Servers           map[string]llm.Endpoint `json:"servers"`
-	Aliases           map[string]string       `json:"aliases"`
-	OpenAIBaseURL     string                  `json:"openai_base_url"`
-	OpenRouterBaseURL string                  `json:"openrouter_base_url"`
-	TokenBudget       int                     `json:"token_budget"`
-	TimeBudget        Duration                `json:"time_budget"`
-	ExecTimeout       Duration                `json:"exec_timeout"`
-	Prompts           prompt.Overrides        `json:"prompts"`
-	// Replay is the folder of the run that this one replays.
-	Replay string `json:"replay,omitempty"`
-}
-
-func (s *Settings) modelOptions() []option {
-	return []option{
-		{"embed_model", Model, harmless, "", "the Ollama embedding model's `NAME` (default " + llm.DefaultEmbedModel + ")", setting.Text(&s.EmbedModel, nil)},
-		{"openai_base_url", Model, free | flagless, "OPENAI_BASE_URL", "", setting.Text(&s.OpenAIBaseURL, checkURL)},
-		{"openrouter_base_url", Model, free | flagless, "OPENROUTER_BASE_URL", "", setting.Text(&s.OpenRouterBaseURL, checkURL)},
-		{"token_budget", Repair, harmless, "", "stop asking about a bug after `N` prompt and reply tokens (default: no cap)", setting.Integer(&s.TokenBudget, 0, 1<<53)},
-		{"time_budget", Repair, harmless, "", "stop work on a bug after `TIME` of the model's and the tests' work (default: no cap)", duration(&s.TimeBudget)},
-		{"exec_timeout", Repair, harmless | free, "", "end an exec: program that has kept Drydock waiting for `TIME` on one bug (default 10m; 0: never)", duration(&s.ExecTimeout)},
-		{"prompts", Repair | Analysis, 0, "", "take prompt templates from `DIR`; see drydock prompts", templates(&s.Prompts)},
-	}
-}
-
 func checkURL(address string) (string, error) { return address, llm.Endpoint{URL: address}.Check() }
 
 // Command returns the program that the strategy names, if it is one.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/docker/go-units"
 
+	"drydock/agents"
+	"drydock/agents/localize"
 	"drydock/bench/catalog"
 	"drydock/internal/setting"
 )
@@ -147,4 +149,44 @@ func dataPaths(p *map[string]string) setting.Value {
 		},
 		Show: func() string { return fmt.Sprint(*p) },
 	}
+}
+
+func checkLocate(method string) (string, error) {
+	if name := strings.ToLower(method); name == agents.Perfect || name == agents.Auto {
+		return name, nil
+	}
+	return "", fmt.Errorf("%q is no way to find the fault; choose %s or %s", method, agents.Perfect, agents.Auto)
+}
+
+// optionalToggle is a toggle that is nil until it is set.
+func optionalToggle(p **bool) setting.Value {
+	return setting.Value{
+		Toggle: true,
+		Set: func(words []string, dir string) error {
+			on := new(bool)
+			err := setting.Toggle(on).Set(words, dir)
+			if err == nil {
+				*p = on
+			}
+			return err
+		},
+		Show: func() string {
+			if *p == nil {
+				return ""
+			}
+			return fmt.Sprint(**p)
+		},
+	}
+}
+
+// rankers is setting.SomeOf in the order given, which is that of the output.
+func rankers(p *[]string) setting.Value {
+	v := setting.List(p)
+	v.Set = func(words []string, dir string) error {
+		given := strings.FieldsFunc(strings.NewReplacer("-", "_", " ", "").Replace(strings.ToLower(strings.Join(words, ","))), func(r rune) bool { return r == ',' })
+		err := setting.SomeOf(p, localize.Rankers()).Set(given, dir)
+		slices.SortFunc(*p, func(a, b string) int { return slices.Index(given, a) - slices.Index(given, b) })
+		return err
+	}
+	return v
 }

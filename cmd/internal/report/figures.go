@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"drydock/agents"
 	"drydock/cmd/internal/runs"
 	"drydock/cmd/internal/scores"
 )
@@ -84,7 +85,7 @@ type Figures struct {
 
 // StageFigures add up one stage of a strategy over the bugs that reached it.
 type StageFigures struct {
-	runs.Stage
+	agents.StageTotal
 	Reached int `json:"reached"`
 	// Repaired counts the bugs whose first plausible patch came from the stage.
 	Repaired int `json:"repaired"`
@@ -166,7 +167,7 @@ func (f *Figures) add(e *Entry) {
 	for _, stage := range e.Stages {
 		i := slices.IndexFunc(f.ByStage, func(s StageFigures) bool { return s.Name == stage.Name })
 		if i < 0 {
-			i, f.ByStage = next, slices.Insert(f.ByStage, next, StageFigures{Stage: runs.Stage{Name: stage.Name}})
+			i, f.ByStage = next, slices.Insert(f.ByStage, next, StageFigures{StageTotal: agents.StageTotal{Name: stage.Name}})
 		}
 		next = i + 1
 		s := &f.ByStage[i]

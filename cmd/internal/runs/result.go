@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"drydock/agents"
+	"drydock/bench"
 	"drydock/internal/store"
 )
 
@@ -58,16 +60,16 @@ type Result struct {
 	Runtime  string            `json:"runtime,omitempty"`
 	// Localization is "perfect" if the fault locations came from the reference fix,
 	// "given" if from the user, and otherwise says how they were found.
-	Localization string     `json:"localization,omitempty"`
-	Locations    []Location `json:"locations,omitempty"`
+	Localization string           `json:"localization,omitempty"`
+	Locations    []bench.Location `json:"locations,omitempty"`
 
 	// Outcomes counts the candidates.
 	Outcomes     map[string]int `json:"outcomes"`
 	PromptTokens int            `json:"prompt_tokens"`
 	ReplyTokens  int            `json:"reply_tokens"`
 	// Stages are in the order in which they began.
-	Stages []Stage `json:"stages,omitempty"`
-	Budget *Budget `json:"budget,omitempty"`
+	Stages []agents.StageTotal `json:"stages,omitempty"`
+	Budget *Budget             `json:"budget,omitempty"`
 	// Stopped names the cap that ended the work, if one did: patches, tokens or time.
 	Stopped string `json:"stopped,omitempty"`
 	// ModelSeconds is the time that the model took over its replies.
@@ -101,15 +103,6 @@ type Difference struct {
 	Detail    string `json:"detail,omitempty"`
 }
 
-// Stage adds up one stage of a strategy.
-type Stage struct {
-	Name         string `json:"name"`
-	Candidates   int    `json:"candidates"`
-	Plausible    int    `json:"plausible"`
-	PromptTokens int    `json:"prompt_tokens"`
-	ReplyTokens  int    `json:"reply_tokens"`
-}
-
 // Budget holds the caps on one bug, with the strategy's own default for patches. 0 is no cap.
 type Budget struct {
 	Patches int     `json:"patches"`
@@ -127,14 +120,6 @@ type Story struct {
 	// Analysis is the strategy's own, and Steps is an []agents.Step.
 	Analysis json.RawMessage `json:"analysis,omitempty"`
 	Steps    json.RawMessage `json:"steps,omitempty"`
-}
-
-// Location is a range of suspect lines.
-type Location struct {
-	File   string `json:"file"`
-	Start  int    `json:"start"`
-	End    int    `json:"end"`
-	Insert bool   `json:"insert,omitempty"`
 }
 
 // Candidates counts the candidates.

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	"drydock/agents"
 	"drydock/internal/store"
 )
 
@@ -49,7 +50,7 @@ type Totals struct {
 
 // StageTotals adds up one stage of a strategy. Repaired counts the bugs that it was the first to repair.
 type StageTotals struct {
-	Stage
+	agents.StageTotal
 	Repaired int `json:"repaired"`
 }
 
@@ -140,7 +141,7 @@ func (t *Totals) add(r *Result) {
 	for _, s := range r.Stages {
 		i := slices.IndexFunc(t.Stages, func(sum StageTotals) bool { return sum.Name == s.Name })
 		if i < 0 {
-			i, t.Stages = len(t.Stages), append(t.Stages, StageTotals{Stage: Stage{Name: s.Name}})
+			i, t.Stages = len(t.Stages), append(t.Stages, StageTotals{StageTotal: agents.StageTotal{Name: s.Name}})
 		}
 		sum := &t.Stages[i]
 		sum.Candidates += s.Candidates

@@ -114,7 +114,8 @@ func javaScope(s *syntax.Source, at *syntax.Node) []variable {
 		case parent.Is("class_body", "enum_body_declarations", "interface_body"):
 			static = static || syntax.HasModifier(n, "static") || n.Is("explicit_constructor_invocation")
 			for _, member := range parent.Children {
-				if member.Is("field_declaration", "constant_declaration") && (!static || syntax.HasModifier(member, "static") || member.Is("constant_declaration")) {
+				isField := member.Is("field_declaration") && (!static || syntax.HasModifier(member, "static"))
+				if isField || member.Is("constant_declaration") {
 					list.addJavaField(s, member, n, constructing)
 				}
 			}
@@ -154,7 +155,8 @@ func javaScope(s *syntax.Source, at *syntax.Node) []variable {
 }
 
 func javaVariable(s *syntax.Source, declaration, declarator *syntax.Node) variable {
-	v := variable{name: s.TextOf(declarator.Child("name")), typ: syntax.Squeeze(s.TextOf(declaration.Child("type")) + s.TextOf(declarator.Child("dimensions")))}
+	typ := syntax.Squeeze(s.TextOf(declaration.Child("type")) + s.TextOf(declarator.Child("dimensions")))
+	v := variable{name: s.TextOf(declarator.Child("name")), typ: typ}
 	if declaration.Is("spread_parameter") {
 		parts := slices.DeleteFunc(declaration.Operands(), func(n *syntax.Node) bool { return n.Is("modifiers") })
 		if len(parts) == 2 {

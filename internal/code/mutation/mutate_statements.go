@@ -35,7 +35,8 @@ func (m *mutator) statement(n *syntax.Node) {
 	for i, subject := range subjects {
 		test := fmt.Sprintf(m.notNull, subject)
 		text := fmt.Sprintf(m.guarded, test, strings.Join(lines, "\n"), indent, m.step)
-		m.changes = append(m.changes, change{"guard", costGuard + (i+1)*costStep, n.Start, n.End, text, "only if " + test + ": " + brief(m.f.TextOf(n))})
+		summary := "only if " + test + ": " + brief(m.f.TextOf(n))
+		m.changes = append(m.changes, change{"guard", costGuard + (i+1)*costStep, n.Start, n.End, text, summary})
 	}
 }
 

@@ -123,7 +123,8 @@ func (x *extraction) isNew(u code.Unit, o *offer, h helper) bool {
 	case d.Role == syntax.Field && !f.Lang.Braces:
 		// An example's variables come after the function, or share names with its own.
 		example := h.from == o.from && d.Start > o.def.Start || syntax.WordsOf(h.from.textOf(d))[u.Def().Name]
-		return !example && !syntax.WordsOf(u.Text)[d.Name] && !defines(f, d) && syntax.IndentOf(h.from.textOf(d)) <= syntax.IndentOf(syntax.JoinLines(o.lines))
+		nested := syntax.IndentOf(h.from.textOf(d)) > syntax.IndentOf(syntax.JoinLines(o.lines))
+		return !example && !nested && !syntax.WordsOf(u.Text)[d.Name] && !defines(f, d)
 	case d.Role == syntax.Function && u.Def().Owner != nil && u.Def().Owner.Role == syntax.Class && !h.global(u):
 		// Another class's method of the same name is no obstacle.
 		return !slices.ContainsFunc(f.Defs, func(old *syntax.Definition) bool {

@@ -136,7 +136,8 @@ func leastIndent(lines []string) string {
 	if len(lines) == 0 {
 		return ""
 	}
-	return syntax.IndentOf(slices.MinFunc(lines, func(a, b string) int { return syntax.Width(syntax.IndentOf(a)) - syntax.Width(syntax.IndentOf(b)) }))
+	byIndent := func(a, b string) int { return syntax.Width(syntax.IndentOf(a)) - syntax.Width(syntax.IndentOf(b)) }
+	return syntax.IndentOf(slices.MinFunc(lines, byIndent))
 }
 
 var (

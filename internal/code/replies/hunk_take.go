@@ -168,19 +168,8 @@ func (s *Sheet) takeUnits(h Hunk, b Block) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	var replacements []code.Replacement
-	var imports []string
-	for _, e := range edits {
-		replacements = append(replacements, replace(f, e.Unit, e.Text))
-		imports = append(imports, e.Imports...)
-	}
-	var globals []code.Replacement
-	for _, e := range edits {
-		if len(e.Globals) > 0 {
-			globals = append(globals, addGlobals(f, e, replacements))
-		}
-	}
-	next, err := s.rewrite(h.Number, append(globals, replacements...)...)
+	replacements, imports := replacementsFor(f, edits)
+	next, err := s.rewrite(h.Number, replacements...)
 	if err != nil {
 		return nil, err
 	}

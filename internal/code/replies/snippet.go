@@ -98,7 +98,8 @@ func (s *snippet) guessFunctions(name string) []*syntax.Definition {
 		if !header.MatchString(s.body[i]) || notHeader.MatchString(s.body[i]) {
 			continue
 		}
-		d := &syntax.Definition{Role: syntax.Function, Name: name, Header: i + 1, Decorated: i + 1, Alone: true, End: i + s.functionLength(s.body[i:])}
+		d := &syntax.Definition{Role: syntax.Function, Name: name, Header: i + 1, Decorated: i + 1, Alone: true}
+		d.End = i + s.functionLength(s.body[i:])
 		for d.Decorated > 1 && strings.HasPrefix(strings.TrimSpace(s.body[d.Decorated-2]), "@") {
 			d.Decorated--
 		}

@@ -25,8 +25,6 @@ type Edit struct {
 // mark and line endings are kept, and so are the bytes of every unchanged line.
 func Splice(f *code.File, edits []Edit) ([]byte, error) {
 	edits = slices.SortedStableFunc(slices.Values(edits), func(a, b Edit) int { return a.Unit.Start - b.Unit.Start })
-	var replacements []code.Replacement
-	var imports []string
 	for i, e := range edits {
 		u := e.Unit
 		switch {
@@ -35,14 +33,8 @@ func Splice(f *code.File, edits []Edit) ([]byte, error) {
 		case i > 0 && u.Start <= edits[i-1].Unit.End:
 			return nil, fmt.Errorf("the edits to %s and %s overlap", edits[i-1].Unit.Label(), u.Label())
 		}
-		replacements = append(replacements, replace(f, u, e.Text))
-		imports = append(imports, e.Imports...)
 	}
-	for _, e := range edits {
-		if len(e.Globals) > 0 {
-			replacements = append(replacements, addGlobals(f, e, replacements))
-		}
-	}
+	replacements, imports := replacementsFor(f, edits)
 	src := f.Render(replacements)
 	if len(imports) == 0 {
 		return src, nil
@@ -53,6 +45,21 @@ func Splice(f *code.File, edits []Edit) ([]byte, error) {
 		return nil, err
 	}
 	return edited.Render([]code.Replacement{addImports(edited, imports)}), nil
+}
+
+// replacementsFor returns what the edits do to the file's lines, and the imports that they need.
+func replacementsFor(f *code.File, edits []Edit) (replacements []code.Replacement, imports []string) {
+	for _, e := range edits {
+		replacements = append(replacements, replace(f, e.Unit, e.Text))
+		imports = append(imports, e.Imports...)
+	}
+	var globals []code.Replacement
+	for _, e := range edits {
+		if len(e.Globals) > 0 {
+			globals = append(globals, addGlobals(f, e, replacements))
+		}
+	}
+	return append(globals, replacements...), imports
 }
 
 func replace(f *code.File, u code.Unit, text string) code.Replacement {

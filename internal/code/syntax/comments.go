@@ -2,6 +2,7 @@ package syntax
 
 import "strings"
 
+// Apart returns the code of some lines, without indentation, and their comments and docstrings.
 func (s *Source) Apart(first, last int) (code, comments string) {
 	from, to := s.Starts[first-1], s.Starts[last]
 	var kept strings.Builder

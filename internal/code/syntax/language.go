@@ -21,7 +21,7 @@ type Language struct {
 	// Tags are the names that Markdown fences give the language.
 	Tags []string
 
-	// The kinds of syntax node. A wrapper holds a definition with its decorators.
+	// The kinds of syntax node. A Wrapper holds a definition with its decorators.
 	Functions, classes, fields, Decorators, Imports, Preamble []string
 	Wrapper                                                   string
 	// signature tells apart functions that share a name.
@@ -91,6 +91,7 @@ var Languages = []*Language{
 // enclosure names the class that is put around loose members to parse them.
 const enclosure = "$Reply"
 
+// LanguageOf goes by a file's extension, and returns nil for any other language.
 func LanguageOf(file string) *Language {
 	i := slices.IndexFunc(Languages, func(l *Language) bool { return strings.EqualFold(path.Ext(file), l.extension) })
 	if i < 0 {
@@ -150,6 +151,7 @@ func HasModifier(n *Node, modifier string) bool {
 	})
 }
 
+// JavaReadsName reports whether an identifier stands for a variable's value.
 func JavaReadsName(n *Node) bool {
 	if n.Field == "field" {
 		n = n.Parent

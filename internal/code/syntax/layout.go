@@ -66,7 +66,7 @@ func IndentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(
 
 // Layout is how a piece of code is indented.
 type Layout struct {
-	// Base is the least indentation, and step one level more, or "" if none shows.
+	// Base is the least indentation, and Step one level more, or "" if none shows.
 	Base, Step string
 }
 
@@ -179,6 +179,7 @@ func (l *Language) Move(lines []string, from, to Layout) []string {
 	return out
 }
 
+// DepthOf returns how many more brackets the lines open than they close.
 func (l *Language) DepthOf(lines []string) int { return l.LineStates(lines)[len(lines)].Depth }
 
 // Comparable drops the trailing blanks that mean nothing, which models seldom

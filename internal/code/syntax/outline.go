@@ -21,8 +21,8 @@ type Definition struct {
 	Signature string
 	Owner     *Definition
 	Node      *Node
-	// The lines, in order: documentation from start, decorators from decorated,
-	// the header from header, and the rest up to end.
+	// The lines, in order: documentation from Start, decorators from Decorated,
+	// the header from Header, and the rest up to End.
 	Start, Decorated, Header, End int
 	// Alone says that no other code shares the lines.
 	Alone bool

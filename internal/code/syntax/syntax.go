@@ -57,6 +57,7 @@ func withTree(lang *Language, text string, use func(root *sitter.Node) error) er
 	return use(tree.RootNode())
 }
 
+// Parse reads a text in UTF-8 with \n line endings. A syntax error only sets Broken.
 func Parse(lang *Language, text string) (*Source, error) {
 	s := &Source{Lang: lang, Text: text, Starts: []int{0}}
 	for l := range strings.Lines(text) {
@@ -102,6 +103,7 @@ func (n *Node) Operands() []*Node {
 	return slices.DeleteFunc(slices.Clone(n.Children), func(k *Node) bool { return !k.Named || k.IsComment() })
 }
 
+// First returns the first of the Operands, or nil.
 func (n *Node) First() *Node {
 	if operands := n.Operands(); len(operands) > 0 {
 		return operands[0]

@@ -13,6 +13,7 @@ import (
 
 	"drydock/agents"
 	"drydock/agents/llm"
+	"drydock/bench"
 	"drydock/cmd/internal/report"
 	"drydock/cmd/internal/runs"
 	"drydock/sandbox/judge"
@@ -20,15 +21,15 @@ import (
 
 // story is one bug in one run.
 type story struct {
-	Detail       string          `json:"detail,omitempty"`
-	Report       string          `json:"report,omitempty"`
-	Failures     []judge.Failure `json:"failures,omitempty"`
-	Localization string          `json:"localization,omitempty"`
-	Locations    []runs.Location `json:"locations,omitempty"`
-	Analysis     json.RawMessage `json:"analysis,omitempty"`
-	Reference    string          `json:"reference,omitempty"`
-	Facts        [][2]string     `json:"facts"`
-	Items        []item          `json:"items"`
+	Detail       string           `json:"detail,omitempty"`
+	Report       string           `json:"report,omitempty"`
+	Failures     []judge.Failure  `json:"failures,omitempty"`
+	Localization string           `json:"localization,omitempty"`
+	Locations    []bench.Location `json:"locations,omitempty"`
+	Analysis     json.RawMessage  `json:"analysis,omitempty"`
+	Reference    string           `json:"reference,omitempty"`
+	Facts        [][2]string      `json:"facts"`
+	Items        []item           `json:"items"`
 	// Pieces are the paragraphs of prompts and replies, each once, as prompts repeat most of theirs.
 	Pieces []string `json:"pieces"`
 }

@@ -126,9 +126,7 @@ func (r Run) writeBug(t testing.TB, slot runs.Slot, bug string) {
 	made.Total()
 	result.Repaired, result.PromptTokens, result.ReplyTokens, result.ModelSeconds = made.Repaired, made.PromptTokens, made.ReplyTokens, made.ModelSeconds
 	result.RepairedStage, result.TokensToRepair = made.FirstRepair()
-	for _, s := range made.Stages {
-		result.Stages = append(result.Stages, runs.Stage(s))
-	}
+	result.Stages = made.Stages
 	result.Story = runs.Story{
 		Report: r.Text("f is off by two", 10), Reference: Diff(r.Text("    return a + 1", 3)), Failures: raw(t, []judge.Failure{failure}),
 		Analysis: raw(t, map[string]string{"root_cause": r.Text("the sign", 3)}), Steps: raw(t, made.Steps),
