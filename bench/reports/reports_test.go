@@ -100,7 +100,7 @@ func codec(t *testing.T) (dir string, archive []byte) {
 	}
 	dir = gittest.Write(t, filepath.Join(t.TempDir(), "data", "Commons", "CODEC"), map[string]string{
 		"versions.txt": `{u'CODEC': {'1.4': 'v4', "1.10": 'v10', '1.6': 'v6',}}`, "bugs.txt": `{"CODEC": {"all": [1, 5], "CODEC_1_10": [5]}} # made`,
-		"bugrepo/repository.xml": `<?xml version="1.0" encoding="ISO-8859-1"?><bugrepository name="CODEC">` + "\n" + bug(1, "1.9.Alpha3", "caf\xe9") + bug(2, "1.0", "s") +
+		"bugrepo/repository.xml": `<?xml version="1.0" encoding="ISO-8859-1"?><bugrepository name="CODEC">` + "\n" + bug(1, "1.9.Alpha3", "café \xe9") + bug(2, "1.0", "s") +
 			`<bug id="3"><buginformation>` + "\n" + bug(4, "1.11 (beta)", "<![CDATA[<bug x>]]>") + bug(5, "1.4", "s") + "</bugrepository>",
 	})
 	gittest.Commit(t, filepath.Join(dir, "gitrepo"), map[string]string{"src/org/x/A.java": "class A {}"})
@@ -123,7 +123,7 @@ func TestBench4BL(t *testing.T) {
 		}
 		equal(t, got, []string{"CODEC-1@v6", "CODEC-2@v4", "CODEC-4@v10", "CODEC-5@v10"})
 		in := d.Instances[0]
-		equal(t, []any{in.Report, in.Labels}, []any{"Summary: café\n\nDescription:\na < b", []Label{{Path: "org.x.A.java", Dotted: true}}})
+		equal(t, []any{in.Report, in.Labels}, []any{"Summary: café \uFFFD\n\nDescription:\na < b", []Label{{Path: "org.x.A.java", Dotted: true}}})
 		if len(d.Skipped) != 1 || !strings.Contains(d.Skipped[0], "repository.xml:4 (CODEC-3)") {
 			t.Errorf("skipped %q", d.Skipped)
 		}
