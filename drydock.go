@@ -53,7 +53,7 @@ type Info struct {
 }
 
 // Open connects to the runtime, checks that there is room to work, and removes the containers
-// that killed processes left. A mistake in the options is a *UsageError.
+// that killed processes left. A mistake in the options is ErrUsage.
 func Open(ctx context.Context, opts Options) (*Harness, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
@@ -88,7 +88,7 @@ func (h *Harness) use(rt runtime, info Info) {
 }
 
 // Select returns the bugs that the selectors name, such as "bugsinpy:tqdm:1" or a project's
-// folder, which is read anew each time. An error that is no *UsageError names the datasets
+// folder, which is read anew each time. An error that is not ErrUsage names the datasets
 // that could not be read, and comes with the bugs of the others.
 func (h *Harness) Select(ctx context.Context, selectors ...string) ([]*bench.Bug, error) {
 	return h.catalog.Select(ctx, selectors)

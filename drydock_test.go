@@ -34,7 +34,7 @@ func TestAMistakeInTheOptionsShowsBeforeAnyEngineIsAsked(t *testing.T) {
 	} {
 		opts.DockerHost = "unix://" + missing
 		_, err := drydock.Open(t.Context(), opts)
-		if _, isUsage := errors.AsType[*drydock.UsageError](err); !isUsage || !strings.Contains(err.Error(), want) {
+		if !errors.Is(err, drydock.ErrUsage) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a usage error with %q", err, want)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"drydock/images"
 	"drydock/images/bundle"
 	"drydock/images/lock"
+	"drydock/internal/usage"
 	"drydock/sandbox"
 	"drydock/sandbox/judge"
 )
@@ -71,10 +71,8 @@ type Options struct {
 	Log        *slog.Logger
 }
 
-// UsageError is a mistake in the options or in a selector.
-type UsageError = catalog.UsageError
-
-func usagef(format string, args ...any) error { return &UsageError{Err: fmt.Errorf(format, args...)} }
+// ErrUsage is what a mistake in the options or in a selector matches under errors.Is.
+var ErrUsage = usage.Err
 
 // Check refuses options that cannot go together.
 func (o Options) Check() error {
@@ -82,12 +80,12 @@ func (o Options) Check() error {
 	case o.Sandbox == "" || o.Sandbox == Docker:
 		return nil
 	case o.Sandbox != Apptainer:
-		return usagef("the sandbox %q is not supported: choose %s or %s", o.Sandbox, Docker, Apptainer)
+		return usage.Errorf("the sandbox %q is not supported: choose %s or %s", o.Sandbox, Docker, Apptainer)
 	case o.Bundle == "":
-		return usagef("Apptainer runs images that were built elsewhere; give --pack DIR or --bundle PATH, " +
+		return usage.Errorf("Apptainer runs images that were built elsewhere; give --pack DIR or --bundle PATH, " +
 			"which `drydock pack` and `drydock images export` write on a machine with Docker")
 	case o.OCIRuntime != "":
-		return usagef("--oci-runtime %s is for Docker, and Apptainer would run without it; leave one of them out", o.OCIRuntime)
+		return usage.Errorf("--oci-runtime %s is for Docker, and Apptainer would run without it; leave one of them out", o.OCIRuntime)
 	}
 	return nil
 }
@@ -96,7 +94,7 @@ func (o Options) withDefaults() (Options, error) {
 	if o.CacheDir == "" {
 		dir, err := os.UserCacheDir()
 		if err != nil {
-			return o, usagef("there is no cache folder (%w); name one in CacheDir", err)
+			return o, usage.Errorf("there is no cache folder (%w); name one in CacheDir", err)
 		}
 		o.CacheDir = filepath.Join(dir, "drydock")
 	}
@@ -179,7 +177,7 @@ func OpenBundle(ctx context.Context, path string) (*bundle.Bundle, error) {
 	b, err := bundle.Open(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) && !bundle.Exists(path) {
 		if _, absent := os.Stat(path); absent != nil {
-			return nil, usagef("there is no bundle %s", path)
+			return nil, usage.Errorf("there is no bundle %s", path)
 		}
 	}
 	return b, err
@@ -192,10 +190,10 @@ func ReadLock(path string) (*lock.File, error) {
 	}
 	f, err := lock.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, usagef("there is no lock %s; `drydock images lock` writes one", path)
+		return nil, usage.Errorf("there is no lock %s; `drydock images lock` writes one", path)
 	}
 	if err != nil {
-		return nil, usagef("%w", err)
+		return nil, usage.Mark(err)
 	}
 	return f, nil
 }
@@ -203,7 +201,7 @@ func ReadLock(path string) (*lock.File, error) {
 func readAptSources(path string) (lines []string, err error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, usagef("read the apt sources: %w", err)
+		return nil, usage.Errorf("read the apt sources: %w", err)
 	}
 	for i, line := range strings.Split(string(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
@@ -212,11 +210,11 @@ func readAptSources(path string) (lines []string, err error) {
 		case len(words) >= 3 && words[0] == "deb":
 			lines = append(lines, strings.Join(words, " "))
 		default:
-			return nil, usagef("%s:%d is no apt source; write `deb URL RELEASE main`", path, i+1)
+			return nil, usage.Errorf("%s:%d is no apt source; write `deb URL RELEASE main`", path, i+1)
 		}
 	}
 	if len(lines) == 0 {
-		return nil, usagef("%s has no apt source; write `deb URL RELEASE main`", path)
+		return nil, usage.Errorf("%s has no apt source; write `deb URL RELEASE main`", path)
 	}
 	return lines, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/opencontainers/image-spec/identity"
 	"golang.org/x/sync/semaphore"
 
+	"drydock/internal/retry"
 	"drydock/internal/store"
 	"drydock/sandbox/docker"
 )
@@ -204,13 +205,13 @@ func (d *disk) remove(ctx context.Context, s *stored, dry bool) (removed bool, e
 		return true, nil
 	}
 	d.opts.Log.Debug("removing", "image", s.refs[0])
+	// The containers of a bug that is done are removed in the background.
+	whileInUse := retry.Policy{
+		Pauses:    slices.Repeat([]time.Duration{200 * time.Millisecond}, 10),
+		Transient: func(err error) bool { return errors.Is(err, docker.ErrInUse) },
+	}
 	for _, ref := range s.refs {
-		err := d.engine.Untag(ctx, ref)
-		// The containers of a bug that is done are removed in the background.
-		for i := 0; i < 10 && errors.Is(err, docker.ErrInUse); i++ {
-			time.Sleep(200 * time.Millisecond)
-			err = d.engine.Untag(ctx, ref)
-		}
+		err := whileInUse.Do(ctx, func() error { return d.engine.Untag(ctx, ref) })
 		if errors.Is(err, docker.ErrInUse) {
 			return false, nil
 		} else if err != nil {

@@ -18,5 +18,7 @@ describe() {
 apidiff=$PWD/.tools/bin/apidiff
 provide "$released" describe || die "could not read the API of $release; a shallow clone needs \`git fetch --unshallow\`"
 # apidiff leaves out internal packages, and its exit status says nothing of what it found.
-breaks=$("$apidiff" -m -incompatible "$released/api" drydock 2> >(grep -v '^Ignoring internal package' >&2))
+found=$("$apidiff" -m -incompatible "$released/api" drydock 2> >(grep -v '^Ignoring internal package' >&2))
+# The number of the present edition is meant to rise.
+breaks=$(grep -v 'images.Edition: value changed' <<<"$found" || true)
 [[ -z $breaks ]] || die "these changes break a program written against $release:"$'\n'"$breaks"

@@ -16,6 +16,7 @@ import (
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/progress"
 	"drydock/cmd/internal/report"
+	"drydock/internal/usage"
 )
 
 // app holds the streams and the flags of one command line.
@@ -68,7 +69,7 @@ func (a *app) settings(trees []string, stored json.RawMessage) (*config.Config, 
 		err = cfg.Setenv()
 	}
 	if err != nil {
-		return nil, usageError{err}
+		return nil, usage.Mark(err)
 	}
 	for _, note := range cfg.Notes {
 		a.display.Note("note: %s", note)

@@ -26,6 +26,7 @@ import (
 	"drydock/images/lock"
 	"drydock/internal/clean"
 	"drydock/internal/store"
+	"drydock/internal/usage"
 )
 
 // runFlags are those of the commands that keep a run folder.
@@ -204,7 +205,7 @@ func (a *app) record(r *run, h *harness, m runs.Manifest) error {
 		}
 		// Another shard may have begun the run in the meantime, with other flags.
 		if _, err := config.LoadHere(&a.flags, r.trees(), r.Manifest.Settings); err != nil {
-			return usageError{err}
+			return usage.Mark(err)
 		}
 	}
 	host, _ := os.Hostname() // It is only for people to read.

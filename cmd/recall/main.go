@@ -17,10 +17,12 @@ import (
 	"drydock"
 	"drydock/agents"
 	"drydock/agents/llm"
+	"drydock/agents/relrepair"
 	"drydock/bench"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/measurement"
 	"drydock/cmd/internal/runs"
+	"drydock/cmd/internal/strategies"
 )
 
 func main() { measurement.Main(run) }
@@ -35,7 +37,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m := tally{options: cfg.Options, setup: agents.Setup{CacheDir: cfg.CacheDir}}
+	m := tally{options: strategies.Find[*relrepair.Settings](cfg.Strategies).Options, setup: agents.Setup{CacheDir: cfg.CacheDir}}
 	if *runDir != "" {
 		if m.run, err = runs.View(*runDir); err != nil {
 			return err

@@ -24,6 +24,7 @@ import (
 	"drydock/bench"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/measurement"
+	"drydock/cmd/internal/strategies"
 )
 
 func main() { measurement.Main(run) }
@@ -143,7 +144,7 @@ func (c *checker) feed(ctx context.Context, bug *bench.Bug, recipe *bench.Recipe
 	}
 	s.Task, s.Model = task, model
 	s.Settings = agents.Settings{Patches: 1, Seed: int64(c.cfg.Seed), Probe: agents.ProbeSettings{Evidence: new(false)}}
-	options := multifixer.Options(c.cfg.MultiSettings)
+	options := strategies.Find[*multifixer.Settings](c.cfg.Strategies).Options
 	options.Without, options.Proposers = []string{"analysis"}, []string{"0"}
 	strategy, err := multifixer.New(options, nil)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"drydock/bench"
 	"drydock/internal/code"
 	"drydock/internal/patch"
+	"drydock/internal/testpath"
 	"drydock/internal/tree"
 )
 
@@ -47,7 +48,7 @@ func newStandIn(r *bench.Recipe, locations []bench.Location, style string) (*sta
 		suspect := slices.ContainsFunc(locations, func(l bench.Location) bool { return l.File == c.Path })
 		if c.New == nil && suspect {
 			m.fixed[c.Path] = tree.Text("")
-		} else if suspect || c.Old == nil && code.LanguageOf(c.Path) != "" && !code.IsTestFile(c.Path) {
+		} else if suspect || c.Old == nil && code.LanguageOf(c.Path) != "" && !testpath.Likely(c.Path) {
 			m.fixed[c.Path] = *c.New
 		}
 	}
@@ -108,7 +109,7 @@ func (m *standIn) lines(path string, start, end int) (string, error) {
 			from += s.Added - s.Removed
 		}
 	}
-	return strings.Join(strings.SplitAfter(f.Text(), "\n")[from:to], ""), nil
+	return strings.Join(strings.SplitAfter(f.Text, "\n")[from:to], ""), nil
 }
 
 // fenced keeps blank lines at the end of the text, which prompt.Fence drops.

@@ -1,9 +1,7 @@
 package store
 
 import (
-	"errors"
 	"fmt"
-	"os"
 
 	"github.com/docker/go-units"
 )
@@ -31,19 +29,8 @@ func CheckCache(dir string) error {
 	if err := NeedSpace(dir, "the cache", LeastForCache); err != nil {
 		return err
 	}
-	if err := tryWriting(dir); err != nil {
+	if err := CheckWritable(dir); err != nil {
 		return fmt.Errorf("cannot write to the cache (%w); name another folder in DRYDOCK_CACHE_DIR", err)
 	}
 	return nil
-}
-
-func tryWriting(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(dir, TempPrefix+"*")
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Close(), os.Remove(f.Name()))
 }

@@ -85,15 +85,19 @@ func (p *policy) protected() []string {
 			paths = append(paths, file)
 		}
 	}
-	// Built files that a driver names, such as compiled tests.
-	paths = append(paths, p.stringsOption("guard")...)
 	slices.Sort(paths)
 	return paths
 }
 
-// stringsOption returns a driver option that is a list of strings.
+// stringsOption returns a driver option that is a list of strings. A recipe that was
+// read from JSON, as a bundle's is, holds it as a []any.
 func (s Subject) stringsOption(name string) []string {
-	list, _ := s.recipe.Tests.Options[name].([]string)
+	option := s.recipe.Tests.Options[name]
+	list, _ := option.([]string)
+	decoded, _ := option.([]any)
+	for _, item := range decoded {
+		list = append(list, fmt.Sprint(item))
+	}
 	return list
 }
 
@@ -178,14 +182,7 @@ func forbidden(format string, args ...any) *refusal {
 }
 
 // listed names the first few of a list.
-func listed(names []string) string {
-	const shown = 3
-	text := clean.Line(strings.Join(names[:min(len(names), shown)], ", "), 400)
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
-}
+func listed(names []string) string { return clean.Line(clean.Some(names, 3), 400) }
 
 // matchesAny reports whether a name matches one of the globs.
 func matchesAny(name string, globs ...string) bool {
