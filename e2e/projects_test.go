@@ -197,6 +197,7 @@ func TestDoctestsAloneAndAGeneratedModule(t *testing.T) {
 		"foot.txt": "11\n",
 		"units.py": "'''\n>>> FOOT\n12\n'''\nfrom table import FOOT\n",
 	})
+	verdicts := u.outcomes(1, "units", []string{u.edit("fix.diff", "foot.txt", "11", "12"), u.edit("unread.diff", "unread.c", "", "int unread;")})
 	equal(t, "the outcomes", column(verdicts, "outcome"), []string{"plausible", "error"})
 }
 
