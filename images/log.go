@@ -62,7 +62,7 @@ func (s *logSection) WriteString(raw string) (int, error) {
 }
 
 // engineChatter matches the builder's own lines, which say nothing of a failure's cause.
-var engineChatter = regexp.MustCompile(`^\s*$|^Step \d+/\d+ :|^ ---> |^Removing intermediate container`)
+var engineChatter = regexp.MustCompile(`^[\s.]*$|^Step \d+/\d+ :|^ ---> |^Removing intermediate container`)
 
 // explain adds the step's last words and the log's path to its error.
 func (s *logSection) explain(err error) error {
@@ -74,7 +74,19 @@ func (s *logSection) explain(err error) error {
 	}
 	lines := slices.DeleteFunc(strings.Split(s.tail, "\n"), engineChatter.MatchString)
 	words := clean.Line(strings.Join(lines[max(len(lines)-tailLines, 0):], " | "), 900)
-	return &buildError{fmt.Sprintf("cannot build %s: %s (the log is %s)", s.step, words, s.Name()), err}
+	return &buildError{fmt.Sprintf("cannot build %s: %s (the log is %s)%s", s.step, words, s.Name(), advice(words)), err}
+}
+
+// testLacksName matches javac's error for a name that a test uses and nothing defines.
+var testLacksName = regexp.MustCompile(`/tests?/\S+\.java:\S* (error: )?(cannot find symbol|package \S+ does not exist)`)
+
+// advice returns the next step for a failure whose cause is known, as a further sentence.
+func advice(lastWords string) string {
+	if !testLacksName.MatchString(lastWords) {
+		return ""
+	}
+	return ". A test uses a name that the source does not have yet, and Java tests must compile without the fix: " +
+		"declare the new class or method, with a body that throws, and try again"
 }
 
 // buildError is a failure of the bug's own build steps, which another runtime may not have.
