@@ -61,13 +61,16 @@ refhunks: engine
 reference:
 	go test ./cmd/drydock -run TestReferenceIsCurrent -update
 
-# The way from the files in dockerfiles back to those of the last released edition, and its commit.
+# The way from the files that make images back to those of the last released edition, and its commit.
+# That edition's images hold its runner, which is stored whole so that today's is free to change.
 EDITION := 2
 RELEASE := b7b199f
 edition:
 	git add --intent-to-add dockerfiles
 	git diff -R --no-renames --src-prefix=b/ --dst-prefix=a/ --relative=dockerfiles $(RELEASE) -- \
-		$(addprefix dockerfiles/,java layer runner steps) >dockerfiles/editions/$(EDITION).diff
+		$(addprefix dockerfiles/,java layer steps) >dockerfiles/editions/$(EDITION).diff
+	git diff --src-prefix=a/ --dst-prefix=b/ --relative=dockerfiles $$(git hash-object -t tree /dev/null) $(RELEASE) -- \
+		dockerfiles/runner >>dockerfiles/editions/$(EDITION).diff
 
 # dist/drydock, which runs on any glibc.
 release:

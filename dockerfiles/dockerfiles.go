@@ -1,6 +1,6 @@
-// Package dockerfiles embeds what Drydock puts into builds and containers: the
-// Dockerfile that makes a layer, the build steps, the test runner, and the probe.
-// The diffs in editions lead back to the files of earlier releases, for their locks.
+// Package dockerfiles embeds what Drydock puts into builds and containers. The folders java,
+// layer and steps make images. The runner and the probe are sent to a container as it starts,
+// and are in no image. The diffs in editions lead back to the files of earlier releases.
 package dockerfiles
 
 import (

@@ -11,10 +11,9 @@ import (
 // stores the way back to the last one.
 func TestEditionsAreAsTheyWereReleased(t *testing.T) {
 	digests := map[int]string{
-		1: "51dfca21091b39cfb90acf61ebefd715d7d7d59d57dc0e220c005ea68ffbd38e",
 		2: "d6ef994ef246794c9266c19d340c36ed8b2866b726ce8ccc5fbaf76ad7a80f28",
 	}
-	for n := 1; n < Edition; n++ {
+	for n := oldestEdition; n < Edition; n++ {
 		if got := sourcesOf(n).Digest(); got != digests[n] {
 			t.Errorf("edition %d has the digest %s, want %s", n, got, digests[n])
 		}
@@ -29,8 +28,8 @@ func TestABuildTakesTheEditionThatIsAskedFor(t *testing.T) {
 	}
 	usual := New(nil, nil, Options{})
 	check("a new image", &work{Builder: usual}, Edition)
-	check("an image of an old run", &work{Builder: New(nil, nil, Options{Edition: 1})}, 1)
-	for recorded, want := range map[int]int{-1: 1, 0: 1, 1: 1, Edition: Edition, Edition + 1: Edition} {
+	check("an image of an old run", &work{Builder: New(nil, nil, Options{Edition: 2})}, 2)
+	for recorded, want := range map[int]int{2: 2, Edition: Edition, Edition + 1: Edition} {
 		check(fmt.Sprint("a lock of edition ", recorded), &work{Builder: usual, pin: &pin{Bug: lock.Bug{Edition: recorded}}}, want)
 	}
 }

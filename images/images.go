@@ -1,7 +1,7 @@
 // Package images builds each bug's image from its recipe, and has it admitted.
 //
 // An image is a stack of layers, each made by one step and shared by all bugs with the
-// same steps so far: base, system, toolchain, dependencies, tree and test runner.
+// same steps so far: base, system, toolchain, dependencies, tree and test command.
 package images
 
 import (
@@ -185,6 +185,9 @@ func (b *Builder) Prepare(ctx context.Context, bug *bench.Bug) (env *Environment
 func (w *work) prepareBug(ctx context.Context) (*Environment, error) {
 	p, err := w.findPin(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := w.checkEdition(p); err != nil {
 		return nil, err
 	}
 	w.under = p

@@ -77,7 +77,9 @@ func javaSteps(edition int, r *bench.Recipe) []step {
 	s := treeStep(r, "java-tree.sh")
 	s.Packages, s.Files["plan.json"] = bench.Java, plan
 	maps.Copy(s.Files, javaFiles(src, "build/"))
-	s.Files["java/build/java_classfile.py"] = src["runner/drydock_runner/drivers/java_classfile.py"]
+	if edition == 2 {
+		s.Files["java/build/java_classfile.py"] = src["runner/drydock_runner/drivers/java_classfile.py"]
+	}
 	return append(steps, s)
 }
 

@@ -89,7 +89,7 @@ func buildFiles(t tree.Tree) tree.Tree {
 var gradleDistribution = regexp.MustCompile(`(?m)^\s*distributionUrl\s*[=:].*gradle-(\d{1,2}\.[\d.]*)`)
 
 // wantedGradle returns the version that a tree's wrapper asks for, or "" without a wrapper.
-// The script of editions 1 and 2 takes only a major version, and always needs one.
+// The script of edition 2 takes only a major version, and always needs one.
 func wantedGradle(edition int, t tree.Tree) string {
 	version := ""
 	if m := gradleDistribution.FindSubmatch(t["gradle/wrapper/gradle-wrapper.properties"].Data); m != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -42,7 +41,7 @@ func (w *work) build(ctx context.Context, r *bench.Recipe, v variant) (image, er
 	if err != nil {
 		return image{}, err
 	}
-	for _, s := range append(toolchains[r.Language].steps(w.edition(), r), runnerStep(w.sources(), r, v)) {
+	for _, s := range append(toolchains[r.Language].steps(w.edition(), r), commandStep(w.edition(), r, v)) {
 		if top, err = w.apply(ctx, top, s); err != nil {
 			return image{}, err
 		}
@@ -72,51 +71,56 @@ func treeStep(r *bench.Recipe, script string) step {
 	return step{Name: "the tree", Kind: "tree", Script: script, Files: files, Vars: vars, Private: true}
 }
 
-// foreignDrivers lists, by how their files' names start, the drivers that a language never uses.
-var foreignDrivers = map[string][]string{
-	bench.Python: {"build", "junit", "java"},
-	bench.Java:   {"pytest", "unittest", "django"},
+// commandStep is the last layer. It holds drydock-test, which runs the tests where there is no Drydock.
+func commandStep(edition int, r *bench.Recipe, v variant) step {
+	src := sourcesOf(edition)
+	s := step{
+		Name: "the test command", Kind: "bug", Script: "command.sh", Private: true,
+		Files:   tree.Tree{"drydock_test.py": src["steps/drydock_test.py"]},
+		Vars:    map[string]string{},
+		Env:     map[string]string{"PATH": "/opt/drydock/bin"},
+		Labels:  map[string]string{labelRuntime: r.Language + " " + v.String()},
+		Keep:    `/opt/drydock(/.*)?|/opt/.*/__pycache__(/[^/]*\.pyc)?`,
+		User:    fmt.Sprintf("%d:%[1]d", sandbox.UID),
+		Command: []string{"drydock-test"},
+	}
+	testsFile := "tests.json"
+	if edition == 2 {
+		s.Name, s.Script = "the test runner", "runner.sh"
+		s.Files, testsFile = bakedRunner(src, r.Language), "runner/tests.json"
+	}
+	if v.ascii {
+		maps.Copy(s.Env, asciiLocale)
+	}
+	if r.Shared {
+		return s
+	}
+	for key, label := range map[string]string{"source": oci.AnnotationSource, "revision": oci.AnnotationRevision} {
+		if value := r.Origin[key]; value != "" {
+			s.Labels[label] = value
+		}
+	}
+	tests := map[string]any{
+		"driver": r.Tests.Driver, "options": r.Tests.Options, "targets": r.Tests.Targets, "env": r.Env, "triggers": r.Tests.Triggers,
+	}
+	if r.Python != nil {
+		tests["paths"] = r.Python.Paths
+	}
+	s.Files[testsFile] = jsonFile(tests)
+	if r.Tests.Driver == "pytest" {
+		// pytest rewrites assertions as it loads a test, which is slow unless that is cached.
+		s.Vars["COLLECT"] = "yes"
+	}
+	return s
 }
 
-// runnerStep is the last layer, so that a new runner needs no other built again.
-func runnerStep(src sources, r *bench.Recipe, v variant) step {
+// bakedRunner returns the runner that an image of edition 2 holds. It lacks the drivers of other languages.
+func bakedRunner(src sources, language string) tree.Tree {
+	foreign := map[string][]string{bench.Python: {"build", "junit", "java"}, bench.Java: {"pytest", "unittest"}}
 	files := tree.Tree{}
 	files.Mount("runner", src.Sub("runner"))
-	// Leaving out the drivers of other languages keeps an image's ID when those change.
-	maps.DeleteFunc(files, func(file string, _ tree.File) bool {
-		dir, name := path.Split(file)
-		return strings.HasSuffix(dir, "/drivers/") && slices.ContainsFunc(foreignDrivers[r.Language], func(prefix string) bool {
-			return strings.HasPrefix(name, prefix)
-		})
-	})
-	labels, vars := map[string]string{labelRuntime: r.Language + " " + v.String()}, map[string]string{}
-	if !r.Shared {
-		for key, label := range map[string]string{"source": oci.AnnotationSource, "revision": oci.AnnotationRevision} {
-			if value := r.Origin[key]; value != "" {
-				labels[label] = value
-			}
-		}
-		// The image's own command reads this, to run the triggers where there is no Drydock.
-		tests := map[string]any{
-			"driver": r.Tests.Driver, "options": r.Tests.Options, "targets": r.Tests.Targets, "env": r.Env, "triggers": r.Tests.Triggers,
-		}
-		if r.Python != nil {
-			tests["paths"] = r.Python.Paths
-		}
-		files["runner/tests.json"] = jsonFile(tests)
-		if r.Tests.Driver == "pytest" {
-			// pytest rewrites assertions as it loads a test, which is slow unless that is cached.
-			vars["COLLECT"] = "yes"
-		}
+	for _, prefix := range foreign[language] {
+		maps.DeleteFunc(files, func(file string, _ tree.File) bool { return strings.Contains(file, "/drivers/"+prefix) })
 	}
-	env := map[string]string{"PATH": "/opt/drydock/bin"}
-	if v.ascii {
-		maps.Copy(env, asciiLocale)
-	}
-	return step{
-		Name: "the test runner", Kind: "bug", Script: "runner.sh", Files: files, Labels: labels, Private: true,
-		Env: env, Vars: vars, Command: []string{"drydock-test"},
-		Keep: `/opt/drydock(/.*)?|/opt/.*/__pycache__(/[^/]*\.pyc)?`,
-		User: fmt.Sprintf("%d:%[1]d", sandbox.UID),
-	}
+	return files
 }

@@ -58,7 +58,7 @@ type Bug struct {
 	Runtime    string        `json:"runtime,omitempty"`
 	// ASCII is set for an image with the C locale.
 	ASCII bool `json:"c_locale,omitempty"`
-	// Edition numbers the state of Drydock's own build files and runner. Zero stands for the first.
+	// Edition numbers the state of Drydock's own build files. Zero stands for the first.
 	Edition int `json:"edition,omitempty"`
 	// Image is the ID, which is the digest of the configuration. Layers start with the base.
 	Image  digest.Digest   `json:"image,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,8 +49,20 @@ func (j *Judge) Admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admis
 	return a, nil
 }
 
+// formerJavaID matches the IDs that only edition 2's runner gave: those with TestNG's arguments,
+// and those with a display name in place of the class.
+var formerJavaID = regexp.MustCompile(`(?s)::[\w$]+\[.*\]\(.*\)$|^[^:]*\s`)
+
+// holdsFor reports whether a record from a lock can still judge. With an ID that the runner no
+// longer gives, every patch would fail for a test that did not run.
+func (a *Admission) holdsFor(s Subject) bool {
+	isJavaBuild := s.recipe.Tests.Driver == "build"
+	hasFormerIDs := isJavaBuild && slices.ContainsFunc(a.Tests, formerJavaID.MatchString)
+	return a.Version == version && !hasFormerIDs
+}
+
 func (j *Judge) cachedAdmission(ctx context.Context, s Subject, opts AdmitOptions) (*Admission, error) {
-	if r := opts.Record; r != nil && r.Version == version && !opts.Again {
+	if r := opts.Record; r != nil && r.holdsFor(s) && !opts.Again {
 		return new(*r), nil
 	}
 	if j.opts.CacheDir == "" {
@@ -142,7 +155,8 @@ func (a *Admission) TriggerErrors() []TriggerError {
 func (a *Admission) addError(test, message string) {
 	i := slices.IndexFunc(a.Errors, func(e TriggerError) bool { return e.Message == message })
 	if i < 0 {
-		i, a.Errors = len(a.Errors), append(a.Errors, TriggerError{Message: message})
+		i = len(a.Errors)
+		a.Errors = append(a.Errors, TriggerError{Message: message})
 	}
 	a.Errors[i].Tests = append(a.Errors[i].Tests, test)
 }
@@ -157,7 +171,7 @@ func (a *Admission) skippedGroups() []string {
 	var groups []string
 	for _, left := range a.LeftOut {
 		isUnusedGroup := !strings.Contains(left.Test, "::") && !used[left.Test]
-		if isUnusedGroup || left.FailedBefore() && admitted.covers(left.Test) {
+		if isUnusedGroup || (left.FailedBefore() && admitted.covers(left.Test)) {
 			groups = append(groups, left.Test)
 		}
 	}

@@ -5,13 +5,22 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"time"
 
 	"drydock/internal/store"
 )
 
-// verdicts remembers verdicts by the change that they are about: all of them for one
-// session, and on disk those that will hold in a later run.
+const (
+	// maxRemembered bounds the bytes of the verdicts that a session holds in memory.
+	maxRemembered = 1 << 20
+	// fleetingLife is how long a verdict that may be the machine's doing is remembered.
+	fleetingLife = 10 * time.Minute
+)
+
+// verdicts remembers verdicts by the change that they are about. Those that will hold in a
+// later run go to disk, if there is a cache. Of the rest, the latest stay in memory.
 type verdicts struct {
 	judge *Judge
 	// scope identifies all else that a verdict depends on.
@@ -19,10 +28,16 @@ type verdicts struct {
 
 	mu      sync.Mutex
 	pending map[string]chan struct{}
-	// spool is a nameless file with this session's verdicts, which keeps memory flat.
-	spool *os.File
-	spans map[string][2]int64
-	end   int64
+	// recent is in the order of saving, and size is the length of all its data.
+	recent []remembered
+	size   int
+}
+
+type remembered struct {
+	key  string
+	data []byte
+	// expires is zero for a verdict that stays true.
+	expires time.Time
 }
 
 type storedVerdict struct {
@@ -85,15 +100,8 @@ func (c *verdicts) path(key string) string {
 
 // load treats a damaged entry as a missing one.
 func (c *verdicts) load(key string) (Verdict, bool) {
-	c.mu.Lock()
-	span, spooled := c.spans[key]
-	spool := c.spool
-	c.mu.Unlock()
-	var data []byte
-	if spooled {
-		data = make([]byte, span[1])
-		_, _ = spool.ReadAt(data, span[0])
-	} else if path := c.path(key); path != "" {
+	data := c.recall(key)
+	if path := c.path(key); data == nil && path != "" {
 		data, _ = os.ReadFile(path)
 	}
 	var stored storedVerdict
@@ -104,40 +112,39 @@ func (c *verdicts) load(key string) (Verdict, bool) {
 // save only logs a failure, since the verdict stands all the same.
 func (c *verdicts) save(key string, v Verdict) {
 	data, err := json.Marshal(storedVerdict{version, v})
-	if path := c.path(key); err == nil && path != "" && v.Outcome != Timeout {
+	switch path := c.path(key); {
+	case err != nil:
+	case v.Outcome == Timeout || v.Outcome == ResourceLimit:
+		// Load can cause either, and not every runtime can tell whose lack of memory killed a process.
+		c.remember(remembered{key, data, time.Now().Add(fleetingLife)})
+	case path == "":
+		c.remember(remembered{key: key, data: data})
+	default:
 		err = store.Write(path, data)
-	} else if err == nil {
-		err = c.append(key, data)
 	}
 	if err != nil {
 		c.judge.opts.Log.Warn("a verdict was not cached", "error", err)
 	}
 }
 
-func (c *verdicts) append(key string, data []byte) (err error) {
+func (c *verdicts) remember(r remembered) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.spool == nil {
-		if c.spool, err = os.CreateTemp("", "drydock-verdicts-*"); err != nil {
-			return err
-		}
-		_ = os.Remove(c.spool.Name())
+	c.recent = append(c.recent, r)
+	c.size += len(r.data)
+	for c.size > maxRemembered {
+		c.size -= len(c.recent[0].data)
+		c.recent = slices.Delete(c.recent, 0, 1)
 	}
-	if _, err := c.spool.WriteAt(data, c.end); err != nil {
-		return err
-	}
-	c.spans[key] = [2]int64{c.end, int64(len(data))}
-	c.end += int64(len(data))
-	return nil
 }
 
-func (c *verdicts) close() error {
+func (c *verdicts) recall(key string) []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.spool == nil {
-		return nil
+	for _, r := range c.recent {
+		if r.key == key && (r.expires.IsZero() || time.Now().Before(r.expires)) {
+			return r.data
+		}
 	}
-	spool := c.spool
-	c.spool, c.spans = nil, map[string][2]int64{}
-	return spool.Close()
+	return nil
 }

@@ -18,12 +18,16 @@ func limitOutcome(limit string) Outcome {
 }
 
 // gradeCompile explains a compile step that did not succeed.
-func gradeCompile(rep *report) (Verdict, error) {
+func gradeCompile(rep *report, canRebuild bool) (Verdict, error) {
 	switch {
 	case rep.limit != "":
 		return Verdict{Outcome: limitOutcome(rep.limit), Stage: stageCompile, Detail: "the compiler " + rep.interruption(), Output: rep.output}, nil
 	case rep.unbuilt != "":
-		return Verdict{}, &notReadyError{"there is no verdict: " + rep.unbuilt + `. A project's bug.toml can say how, with rebuild = "COMMAND"`}
+		advice := `A project's bug.toml can say how, with rebuild = "COMMAND"`
+		if !canRebuild {
+			advice += ". An image of edition 2 never can, so judge such a patch without its lock or bundle"
+		}
+		return Verdict{}, &notReadyError{"there is no verdict: " + rep.unbuilt + ". " + advice}
 	case !rep.finished && rep.exit > 0:
 		// No patched code has run yet, so this is the runner's own fault.
 		return Verdict{}, &notReadyError{"the test runner failed: " + lastWords(rep.output)}

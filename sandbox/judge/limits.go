@@ -40,10 +40,12 @@ func (a *Admission) limit(r *testRequest, s Subject, driver string, timeout time
 	}
 }
 
-// measure takes note of a run in which the code was right, or at least quick.
+// measure keeps the longest time of each slow test. One that was cut short has no time to go by.
 func (a *Admission) measure(rep *report) {
 	for test, seconds := range rep.seconds {
-		if seconds >= slowSeconds && seconds > a.Slow[test] && test != rep.running || test == "" && seconds > a.Slow[""] {
+		// The empty name is the time before the first test, which is kept however short it is.
+		isSlowTest := seconds >= slowSeconds && test != rep.running
+		if (isSlowTest || test == "") && seconds > a.Slow[test] {
 			a.Slow[test] = seconds
 		}
 	}

@@ -2,12 +2,14 @@ package judge
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
 
-// shelfLife is how long a waiting container is used for; the supervisor leaves after 30 minutes.
-const shelfLife = 25 * time.Minute
+// maxWait is how long a container waits for a patch. Then it is removed, so that an idle
+// session does not keep one of the Judge's places from those that are at work.
+const maxWait = 2 * time.Minute
 
 // pool keeps started containers for the patches that a session expects.
 type pool struct {
@@ -21,8 +23,15 @@ type pool struct {
 
 	mu       sync.Mutex
 	expected int
-	// queue holds a channel for each container, oldest first. It gives nil if the start failed.
-	queue []chan *runner
+	// queue holds the waiting containers, oldest first. Each has one of the Judge's places.
+	queue []*standby
+}
+
+// standby is a container that has been started ahead of its patch.
+type standby struct {
+	// ready gives the container, or nil if its start failed.
+	ready  chan *runner
+	expiry *time.Timer
 }
 
 func newPool(j *Judge, start func(context.Context, bool) (*runner, error)) *pool {
@@ -36,6 +45,7 @@ func (p *pool) expect(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.expected = n
+	p.trim()
 	p.fill(false)
 }
 
@@ -44,17 +54,43 @@ func (p *pool) pass() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.expected--
+	p.trim()
 }
 
 func (p *pool) fill(hurry bool) {
 	for len(p.queue) < p.expected && p.ctx.Err() == nil && p.judge.waiting.TryAcquire(1) {
-		ready := make(chan *runner, 1)
-		p.queue = append(p.queue, ready)
+		s := &standby{ready: make(chan *runner, 1)}
+		s.expiry = time.AfterFunc(maxWait, func() { p.expire(s) })
+		p.queue = append(p.queue, s)
 		p.judge.background.Go(func() {
 			r, _ := p.start(p.ctx, hurry) // Whoever needs this one will start another, and meet the error then.
-			ready <- r
+			s.ready <- r
 		})
 	}
+}
+
+// trim removes the newest containers for which no patch is expected.
+func (p *pool) trim() {
+	for len(p.queue) > max(p.expected, 0) {
+		p.discard(p.dequeue(len(p.queue) - 1))
+	}
+}
+
+func (p *pool) expire(s *standby) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.Index(p.queue, s); i >= 0 {
+		p.discard(p.dequeue(i))
+	}
+}
+
+// dequeue takes a container out of the queue, and frees its place.
+func (p *pool) dequeue(i int) *standby {
+	s := p.queue[i]
+	p.queue = slices.Delete(p.queue, i, i+1)
+	s.expiry.Stop()
+	p.judge.waiting.Release(1)
+	return s
 }
 
 // take returns a container that no patch has been in. Busy says that the next patch
@@ -62,45 +98,36 @@ func (p *pool) fill(hurry bool) {
 func (p *pool) take(ctx context.Context, busy bool) (*runner, error) {
 	p.mu.Lock()
 	p.expected--
-	var ready chan *runner
+	var s *standby
 	if len(p.queue) > 0 {
-		ready, p.queue = p.queue[0], p.queue[1:]
-		p.judge.waiting.Release(1)
+		s = p.dequeue(0)
 	}
 	p.fill(busy)
 	p.mu.Unlock()
 
-	if ready != nil {
+	if s != nil {
 		select {
 		case <-ctx.Done():
-			p.discard(ready)
+			p.discard(s)
 			return nil, ctx.Err()
-		case r := <-ready:
-			if r != nil && time.Since(r.started) < shelfLife {
+		case r := <-s.ready:
+			if r != nil {
 				return r, nil
-			} else if r != nil {
-				p.judge.retire(r)
 			}
 		}
 	}
 	return p.start(ctx, true)
 }
 
-func (p *pool) discard(ready chan *runner) {
+func (p *pool) discard(s *standby) {
 	p.judge.background.Go(func() {
-		if r := <-ready; r != nil {
+		if r := <-s.ready; r != nil {
 			p.judge.retire(r)
 		}
 	})
 }
 
 func (p *pool) close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.cancel()
-	for _, ready := range p.queue {
-		p.judge.waiting.Release(1)
-		p.discard(ready)
-	}
-	p.queue = nil
+	p.expect(0)
 }

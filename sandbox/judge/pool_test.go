@@ -22,7 +22,7 @@ func TestContainersHurryOnlyWhilePatchesComeBackToBack(t *testing.T) {
 				mu.Lock()
 				defer mu.Unlock()
 				hurried = append(hurried, hurry)
-				return &runner{started: time.Now()}, nil
+				return &runner{}, nil
 			})
 			p.expect(len(want))
 			for range want {

@@ -12,11 +12,8 @@ import (
 	"iter"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
-	"drydock/dockerfiles"
 	"drydock/internal/clean"
 	"drydock/internal/store"
 	"drydock/sandbox"
@@ -30,39 +27,6 @@ const (
 	// maxProbeLog is a little more than the probe writes, and maxProbePages what that takes to send.
 	maxProbeLog, maxProbePages = 56 << 20, 80
 )
-
-// probeProgram is dockerfiles/probe, as its boot.py reads it.
-var probeProgram = sync.OnceValue(func() []byte {
-	files := map[string]string{}
-	for name, f := range dockerfiles.Folder("probe") {
-		files[name] = string(f.Data)
-	}
-	program, _ := json.Marshal(files) // Strings always have a JSON form.
-	return program
-})
-
-// probeRuntime starts the judge's containers with the probe around their runner. So the
-// probe is in no image, and a change to it rebuilds none.
-type probeRuntime struct{ sandbox.Runtime }
-
-func (p probeRuntime) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Container, error) {
-	main := slices.IndexFunc(spec.Command, func(word string) bool { return strings.HasSuffix(word, "/main.py") })
-	boot := string(dockerfiles.File("probe/boot.py").Data)
-	spec.Command = slices.Concat(spec.Command[:main], []string{"-c", boot, strconv.Itoa(len(probeProgram()))})
-	c, err := p.Runtime.Start(ctx, spec)
-	if err != nil {
-		return nil, startError{err}
-	}
-	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
-	// If the write fails so does the first request, which has more to say.
-	_, _ = c.Write(probeProgram())
-	return c, nil
-}
-
-// startError is the runtime's own, from before any of the probe ran.
-type startError struct{ error }
-
-func (e startError) Unwrap() error { return e.error }
 
 // probePlan says what to observe; see drydock_probe.
 type probePlan struct {
@@ -103,7 +67,7 @@ func observe[T any](ctx context.Context, s *Session, question any, look func(*pr
 	}
 	j, a, path := s.judge, s.admission, ""
 	if j.opts.CacheDir != "" && !j.opts.NoCache {
-		key := store.Key(probeVersion, probeProgram(), s.subject.key, a.Tests, a.Triggers, s.driver(), j.opts.Limits, j.opts.Runtime, question)
+		key := store.Key(probeVersion, probeProgram().digest, s.subject.key, a.Tests, a.Triggers, s.driver(), j.opts.Limits, j.opts.Runtime, question)
 		unlock, err := store.Lock(ctx, filepath.Join(j.opts.CacheDir, "locks", key))
 		if err != nil {
 			return found, "", err
@@ -135,11 +99,8 @@ func observe[T any](ctx context.Context, s *Session, question any, look func(*pr
 }
 
 func withProbe[T any](ctx context.Context, p *probe, look func(*probe) (T, error)) (found T, err error) {
-	own := New(probeRuntime{p.judge.runtime}, p.judge.opts)
-	defer own.Close()
-	if p.runner, err = own.start(ctx, p.subject, p.subject.setup(p.driver())); errors.As(err, new(startError)) {
-		return found, err
-	} else if err != nil {
+	p.runner, err = p.judge.startProgram(ctx, p.subject, probeProgram(), p.subject.setup(p.driver()))
+	if err != nil {
 		return found, blame(ctx, err)
 	}
 	defer p.judge.retire(p.runner)
@@ -148,7 +109,9 @@ func withProbe[T any](ctx context.Context, p *probe, look func(*probe) (T, error
 
 // blame tells a probe that died, or stopped answering, from a runtime that did.
 func blame(ctx context.Context, err error) error {
-	if ctx.Err() != nil || errors.Is(err, sandbox.ErrUnavailable) || errors.Is(err, store.ErrDiskFull) {
+	runtimeFailed := errors.As(err, new(startError)) || errors.Is(err, sandbox.ErrUnavailable)
+	machineIsFull := errors.Is(err, errStarved) || errors.Is(err, store.ErrDiskFull)
+	if ctx.Err() != nil || runtimeFailed || machineIsFull {
 		return err
 	}
 	return unobserved("the probe failed: " + err.Error())
@@ -208,7 +171,8 @@ func (p *probe) readLog(ctx context.Context) ([]byte, error) {
 		if !page.finished {
 			return nil, errors.New("it " + page.interruption())
 		}
-		if packed.WriteString(strings.Join(page.touched, "")); page.ok {
+		packed.WriteString(page.answer.Log)
+		if !page.answer.More {
 			r, err := zlib.NewReader(base64.NewDecoder(base64.StdEncoding, &packed))
 			if err != nil {
 				return nil, err
@@ -243,7 +207,8 @@ func (p *probe) methods(first ...string) []string {
 	names, seen := []string{}, set{}
 	for _, test := range slices.Concat(first, p.admission.Tests) {
 		if name := withoutParameters(test); !seen[name] && plannable(name) {
-			names, seen[name] = append(names, name), true
+			names = append(names, name)
+			seen[name] = true
 		}
 	}
 	return names
@@ -255,5 +220,6 @@ func plannable(name string) bool { return !strings.ContainsAny(name, "\t\r\n") }
 // failedIn reports whether a test failed in a run, or was running when that was cut short.
 func failedIn(rep *report, test string) bool {
 	res, _ := rep.of(test)
-	return res.status == failed || rep.running != "" && slices.Contains(lineage(test), rep.running)
+	wasRunning := rep.running != "" && slices.Contains(lineage(test), rep.running)
+	return res.status == failed || wasRunning
 }

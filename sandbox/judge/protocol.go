@@ -8,16 +8,16 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"syscall"
 
 	"drydock/bench"
 	"drydock/internal/clean"
 	"drydock/internal/patch"
 )
 
-// The judge writes one JSON request a line to the supervisor, dockerfiles/runner, and
-// reads lines until the answer. A line that starts with "s" is that answer. One that
+// The judge first sends the program, dockerfiles/runner, and then one JSON request a line.
+// After each it reads lines until the supervisor's answer, which starts with "s". A line that
 // starts with "w" and the stage's clock comes from the process that runs the patch.
-// An image may hold the runner of an earlier release, which ignores keys that it does not know.
 
 // setup is the first request. It never holds a patch.
 type setup struct {
@@ -58,7 +58,8 @@ func newCompileRequest(changes []patch.Change, full bool, limit float64) compile
 		if c.New != nil {
 			f.Data, f.Mode = c.New.Data, uint32(c.New.Mode.Perm())
 		}
-		r.Files, r.Changed = append(r.Files, f), append(r.Changed, c.Path)
+		r.Files = append(r.Files, f)
+		r.Changed = append(r.Changed, c.Path)
 	}
 	return r
 }
@@ -95,6 +96,13 @@ type event struct {
 	Names        []string
 	Finished, OK bool
 	Seconds      float64
+
+	// Capabilities and Bytecode answer the program.
+	Capabilities []string
+	Bytecode     string
+	// Log is a page of the probe's log, after which More follow.
+	Log  string
+	More bool
 }
 
 // result is what became of one test, or of a file or class that could not be loaded.
@@ -122,6 +130,8 @@ type report struct {
 	limit   string
 	elapsed float64
 	output  string
+	// answer is the supervisor's last line, which no tested code can forge.
+	answer event
 
 	started string
 	since   float64
@@ -151,9 +161,7 @@ func readReport(lines *bufio.Scanner) (*report, error) {
 			if err := json.Unmarshal(own, &e); err != nil {
 				return r, fmt.Errorf("the runner's answer is damaged: %w", err)
 			}
-			r.finished, r.ok, r.exit, r.limit, r.elapsed = e.Finished, e.OK, e.Exit, e.Limit, e.Seconds
-			r.output, r.touched = clean.Cut(clean.Text(e.Output), 8<<10), append(r.touched, e.Names...)
-			r.start("", e.Seconds, r.running)
+			r.end(e)
 			return r, nil
 		}
 		stamp, body, _ := bytes.Cut(bytes.TrimPrefix(line, []byte("w")), []byte(" "))
@@ -161,7 +169,8 @@ func readReport(lines *bufio.Scanner) (*report, error) {
 		if json.Unmarshal(body, &e) != nil || len(e.ID) > maxName {
 			e = event{Event: "touched", Names: []string{"the runner's report"}}
 		}
-		if r.add(e, clock); r.kept > maxKept {
+		r.add(e, clock)
+		if r.kept > maxKept {
 			return r, errOverflow
 		}
 	}
@@ -170,6 +179,18 @@ func readReport(lines *bufio.Scanner) (*report, error) {
 	}
 	return r, errors.Join(io.ErrUnexpectedEOF, lines.Err())
 }
+
+// end takes in the supervisor's answer.
+func (r *report) end(e event) {
+	r.answer = e
+	r.finished, r.ok = e.Finished, e.OK
+	r.exit, r.limit, r.elapsed = e.Exit, e.Limit, e.Seconds
+	r.output = clean.Cut(clean.Text(e.Output), 8<<10)
+	r.touched = append(r.touched, e.Names...)
+	r.start("", e.Seconds, r.running)
+}
+
+func (r *report) killedBy(signal syscall.Signal) bool { return r.exit == -int(signal) }
 
 func (r *report) add(e event, clock float64) {
 	r.kept += eventCost + len(e.ID)
@@ -215,8 +236,9 @@ func (r *report) record(e event) {
 	}
 	r.kept += len(res.Message) + len(res.File) + len(res.Trace) + len(res.limit)
 	if i, seen := r.index[e.ID]; !seen {
-		r.index[e.ID], r.results = len(r.results), append(r.results, res)
-	} else if old := r.results[i].status; old == passed || old == skipped && e.Status == failed {
+		r.index[e.ID] = len(r.results)
+		r.results = append(r.results, res)
+	} else if old := r.results[i].status; old == passed || (old == skipped && e.Status == failed) {
 		r.results[i] = res
 	}
 }

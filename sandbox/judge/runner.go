@@ -2,11 +2,11 @@ package judge
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"syscall"
@@ -32,51 +32,60 @@ type runner struct {
 	container sandbox.Container
 	lines     *bufio.Scanner
 	stderr    *headBuffer
-	started   time.Time
+	// canRebuild is set if the image can rebuild a Python project's compiled code.
+	canRebuild bool
 	// patched is set once the supervisor has the patch.
 	patched bool
 	// killsAtStart is what sharedKills gave when the container was new.
 	killsAtStart int
 }
 
-func (j *Judge) spec(s Subject, arguments ...string) sandbox.Spec {
-	// Some variables, such as the locale, count only as the interpreter starts.
-	var env []string
-	for _, name := range slices.Sorted(maps.Keys(s.recipe.Env)) {
-		env = append(env, name+"="+s.recipe.Env[name])
-	}
-	return sandbox.Spec{
-		Env:     env,
-		Image:   s.ref,
-		Command: append([]string{"/opt/venv/bin/python", "/opt/drydock/main.py"}, arguments...),
-		Scratch: []string{"/work", "/tmp"},
-		Limits:  j.opts.Limits,
-	}
-}
-
 // start returns a container that is ready for a patch.
 func (j *Judge) start(ctx context.Context, s Subject, u setup) (*runner, error) {
-	r := &runner{stderr: &headBuffer{}, started: time.Now()}
-	spec := j.spec(s, "serve")
+	return j.startProgram(ctx, s, runnerProgram(), u)
+}
+
+// startProgram is start for the runner, or for a program that wraps it.
+func (j *Judge) startProgram(ctx context.Context, s Subject, p program, u setup) (*runner, error) {
+	r := &runner{stderr: &headBuffer{}}
+	spec, payload := j.container(s, p)
 	spec.Stderr = r.stderr
 	var err error
 	if r.container, err = j.runtime.Start(ctx, spec); err != nil {
-		return nil, err
+		return nil, startError{err}
 	}
-	r.lines, r.killsAtStart = bufio.NewScanner(r.container), r.sharedKills()
+	r.killsAtStart = r.sharedKills()
+	r.lines = bufio.NewScanner(r.container)
 	r.lines.Buffer(nil, maxLine)
-	ready, err := r.call(ctx, u, u.Limit)
-	if err == nil && !ready.ok {
-		err = &notReadyError{fmt.Sprintf("the test runner %s as it started: %s", ready.interruption(), lastWords(ready.output))}
-	}
-	if err != nil {
+	if err := r.setUp(ctx, s, payload, u); err != nil {
 		j.retire(r)
 		return nil, err
 	}
 	return r, nil
 }
 
-// notReadyError says that an image's runner cannot start, although the runtime is well.
+// setUp sends the program, which answers with what it can do, and then the setup.
+func (r *runner) setUp(ctx context.Context, s Subject, payload []byte, u setup) error {
+	rep, err := r.exchange(ctx, payload, warmSeconds)
+	if err == nil && rep.ok {
+		r.canRebuild = slices.Contains(rep.answer.Capabilities, "rebuild")
+		if bytecode := rep.answer.Bytecode; bytecode != "" {
+			s.bytecode.Store(&bytecode)
+		}
+		rep, err = r.call(ctx, u, u.Limit)
+	}
+	if err == nil && !rep.ok {
+		return &notReadyError{fmt.Sprintf("the test runner %s as it started: %s", rep.interruption(), lastWords(rep.output))}
+	}
+	return err
+}
+
+// startError is the runtime's own, from before anything ran in the container.
+type startError struct{ error }
+
+func (e startError) Unwrap() error { return e.error }
+
+// notReadyError says that the runner cannot work in an image, although the runtime is well.
 type notReadyError struct{ message string }
 
 func (e *notReadyError) Error() string { return e.message }
@@ -88,6 +97,11 @@ func (r *runner) call(ctx context.Context, request any, limit float64) (*report,
 	if err != nil {
 		return nil, err
 	}
+	return r.exchange(ctx, append(line, '\n'), limit)
+}
+
+// exchange is call for the bytes of a request.
+func (r *runner) exchange(ctx context.Context, request []byte, limit float64) (*report, error) {
 	wait := time.Duration(limit*patience*float64(time.Second)) + answerGrace
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, errors.New("the container has stopped answering"))
 	defer cancel()
@@ -95,7 +109,7 @@ func (r *runner) call(ctx context.Context, request any, limit float64) (*report,
 
 	kills := r.sharedKills()
 	// If the write fails so does the read, which has more to say.
-	_, _ = r.container.Write(append(line, '\n'))
+	_, _ = r.container.Write(request)
 	rep, err := readReport(r.lines)
 	switch {
 	case err == nil && r.wasStarved(rep, kills):
@@ -122,8 +136,9 @@ func (r *runner) call(ctx context.Context, request any, limit float64) (*report,
 	return rep, nil
 }
 
-var errStarved = errors.New("the whole job ran out of memory and the kernel killed a process, which need not be this patch's doing; " +
-	"give the job more (sbatch --mem), or lower --jobs or --memory")
+// errStarved is no verdict, so it is retried and never cached.
+var errStarved = errors.New("the machine or the job ran out of memory and the kernel killed a process, which need not be this patch's doing; " +
+	"free some memory or give the job more (sbatch --mem), or lower --jobs or --memory")
 
 // sharedKills is 0 unless the runtime's containers share one bound on memory with the rest
 // of a job. Otherwise it counts the processes that were killed at that bound.
@@ -134,20 +149,26 @@ func (r *runner) sharedKills() int {
 	return 0
 }
 
-// wasStarved reports whether a failure may be due to such a kill: one during the request,
-// or one that found the worker waiting.
+// wasStarved reports whether a result may be due to a lack of memory outside the container.
+// The supervisor can tell where the container has a control group of its own. Elsewhere it
+// goes by the shared kills: one during the request, or one that found the worker waiting.
 func (r *runner) wasStarved(rep *report, killsBefore int) bool {
+	if rep.limit == "starved" {
+		return true
+	}
 	if rep.ok {
 		return false
 	}
 	kills := r.sharedKills()
-	return kills > killsBefore || kills > r.killsAtStart && rep.exit == -int(syscall.SIGKILL)
+	killedWaiting := kills > r.killsAtStart && rep.killedBy(syscall.SIGKILL)
+	return kills > killsBefore || killedWaiting
 }
 
 // outlastShutdown returns an error if a worker's death was part of this process's own. A
 // scheduler or a shutdown signals every process at once, and that is no verdict on a patch.
 func outlastShutdown(ctx context.Context, rep *report) error {
-	if rep.finished || rep.limit != "" || rep.exit != -int(syscall.SIGTERM) && rep.exit != -int(syscall.SIGKILL) {
+	signalled := rep.killedBy(syscall.SIGTERM) || rep.killedBy(syscall.SIGKILL)
+	if rep.finished || rep.limit != "" || !signalled {
 		return nil
 	}
 	select {
@@ -185,10 +206,8 @@ func (j *Judge) retire(r *runner) {
 
 // lastWords returns the end of some output, on one line.
 func lastWords(output string) string {
-	if output = clean.Line(output[max(len(output)-400, 0):], 400); output == "" {
-		return "it printed nothing"
-	}
-	return output
+	end := output[max(len(output)-400, 0):]
+	return cmp.Or(clean.Line(end, 400), "it printed nothing")
 }
 
 // headBuffer keeps the start of what is written to it.

@@ -26,8 +26,6 @@ type Session struct {
 	protected func() []string
 	pool      *pool
 	cache     *verdicts
-	// nearSound holds, for each set of near tests, whether it passes by itself.
-	nearSound sync.Map
 }
 
 // Open returns a session, which starts no container until patches come or are expected.
@@ -35,7 +33,7 @@ func (j *Judge) Open(subject Subject, a *Admission) *Session {
 	s := &Session{judge: j, subject: subject, admission: a, policy: newPolicy(subject, a.TestFiles, a.Libraries)}
 	s.protected = sync.OnceValue(s.policy.protected)
 	s.cache = &verdicts{
-		judge: j, pending: map[string]chan struct{}{}, spans: map[string][2]int64{},
+		judge: j, pending: map[string]chan struct{}{},
 		scope: store.Key(subject.key, a.Tests, a.First, a.Triggers, a.Touched, a.Shortcuts, j.opts.Limits, j.opts.Timeout, j.opts.Runtime),
 	}
 	s.pool = newPool(j, func(ctx context.Context, hurry bool) (*runner, error) {
@@ -67,7 +65,7 @@ func (s *Session) Expect(n int) {
 // Close gives up the waiting containers. No call may be under way.
 func (s *Session) Close() error {
 	s.pool.close()
-	return s.cache.close()
+	return nil
 }
 
 // Validate judges a diff against the buggy tree.
@@ -103,7 +101,8 @@ func (s *Session) validate(ctx context.Context, read func() (change, *refusal)) 
 	run := func() (Verdict, error) {
 		if !s.judge.opts.Plain {
 			v, broken := s.parse(c.files)
-			if host.lap("parse", began); broken {
+			host.lap("parse", began)
+			if broken {
 				return v, nil
 			}
 		}
@@ -125,7 +124,8 @@ func (s *Session) validate(ctx context.Context, read func() (change, *refusal)) 
 		return Verdict{}, err
 	}
 	maps.Copy(host, v.Timing)
-	v.Detail, v.Diff, v.Notes = clean.Line(v.Detail, 600), string(diff), c.notes
+	v.Detail = clean.Line(v.Detail, 600)
+	v.Diff, v.Notes = string(diff), c.notes
 	v.Timing, v.Seconds = host.rounded()
 	return v, nil
 }
@@ -145,7 +145,8 @@ func (t timing) rounded() (steps map[string]float64, total float64) {
 	round := func(seconds float64) float64 { return math.Round(seconds*1e4) / 1e4 }
 	steps = make(map[string]float64, len(t))
 	for step, seconds := range t {
-		steps[step], total = round(seconds), total+seconds
+		steps[step] = round(seconds)
+		total += seconds
 	}
 	return steps, round(total)
 }

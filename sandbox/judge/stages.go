@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"drydock/internal/code"
@@ -154,7 +153,7 @@ func (s *Session) run(ctx context.Context, changes []patch.Change) (Verdict, err
 // runStage compiles and tests. Its verdict is Plausible if the stage found no fault.
 func (s *Session) runStage(ctx context.Context, r *runner, changes []patch.Change, st stage, spent timing) (Verdict, error) {
 	began := time.Now()
-	request := newCompileRequest(changes, s.judge.opts.Plain, s.compileLimit())
+	request := newCompileRequest(changes, s.judge.opts.Plain, s.compileLimit(r))
 	request.Reserved = s.protected()
 	rep, err := r.compile(ctx, request)
 	if err != nil {
@@ -162,7 +161,7 @@ func (s *Session) runStage(ctx context.Context, r *runner, changes []patch.Chang
 	}
 	began = spent.lap(stageCompile, began)
 	if !rep.ok || rep.limit != "" {
-		return gradeCompile(rep)
+		return gradeCompile(rep, r.canRebuild)
 	}
 	if rep, err = r.test(ctx, s.subject, st.request); err != nil {
 		return Verdict{}, err
@@ -178,9 +177,9 @@ func (s *Session) runStage(ctx context.Context, r *runner, changes []patch.Chang
 }
 
 // compileLimit allows for a rebuild of native code, which admission need not have measured.
-func (s *Session) compileLimit() float64 {
+func (s *Session) compileLimit(r *runner) float64 {
 	limit := s.admission.compileLimit(s.driver())
-	if s.subject.recipe.Python != nil {
+	if r.canRebuild {
 		return max(limit, rebuildSeconds)
 	}
 	return limit
@@ -190,27 +189,17 @@ func (s *Session) compileLimit() float64 {
 // in the suite's order, and admission has not run every subset, so a rejection by one
 // stands only after this check, which is made once for each subset.
 func (s *Session) isSound(ctx context.Context, st stage, spent timing) (bool, error) {
-	type check struct {
-		sync.Mutex
-		done, sound bool
-	}
-	entry, _ := s.nearSound.LoadOrStore(store.Key(st.request.Select), &check{})
-	c := entry.(*check)
 	defer spent.lap("near_check", time.Now())
-	c.Lock()
-	defer c.Unlock()
-	if c.done {
-		return c.sound, nil
-	}
-	r, err := s.judge.start(ctx, s.subject, s.subject.setup(s.driver()))
-	if err != nil {
-		return false, err
-	}
-	defer s.judge.retire(r)
-	v, err := s.runStage(ctx, r, nil, st, timing{})
+	v, err := s.cache.once(ctx, []byte("no patch: "+store.Key(st.request.Select)), func() (Verdict, error) {
+		r, err := s.judge.start(ctx, s.subject, s.subject.setup(s.driver()))
+		if err != nil {
+			return Verdict{}, err
+		}
+		defer s.judge.retire(r)
+		return s.runStage(ctx, r, nil, st, timing{})
+	})
 	if err != nil {
 		return false, fmt.Errorf("run the near tests without the patch: %w", err)
 	}
-	c.done, c.sound = true, v.Outcome == Plausible
-	return c.sound, nil
+	return v.Outcome == Plausible, nil
 }

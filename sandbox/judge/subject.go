@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"drydock/bench"
 	"drydock/internal/store"
@@ -17,14 +18,17 @@ type Subject struct {
 	recipe   *bench.Recipe
 	language language
 	cases    []bench.Case
-	// key identifies all of the above.
+	// key identifies all of the above, and the runner.
 	key string
+	// bytecode is the runner as this image's Python compiled it, once a container has said so.
+	// It spares the later ones that work. No other image gets it, since it is the image's word.
+	bytecode *atomic.Pointer[string]
 }
 
 // NewSubject describes the image with this ID, which the runtime knows as ref and
 // which was built from the recipe.
 func NewSubject(id, ref string, r *bench.Recipe) (Subject, error) {
-	s := Subject{ref: ref, recipe: r}
+	s := Subject{ref: ref, recipe: r, bytecode: new(atomic.Pointer[string])}
 	var ok bool
 	if s.language, ok = languages[r.Language]; !ok {
 		return Subject{}, fmt.Errorf("patches in the language %q cannot be judged", r.Language)
@@ -35,7 +39,7 @@ func NewSubject(id, ref string, r *bench.Recipe) (Subject, error) {
 			return Subject{}, err
 		}
 	}
-	s.key = store.Key(version, id, r.Tree.Digest(), r.Tests, r.Env, s.importRoots(), s.cases)
+	s.key = store.Key(version, runnerProgram().digest, id, r.Tree.Digest(), r.Tests, r.Env, s.importRoots(), s.cases)
 	return s, nil
 }
 
@@ -107,7 +111,8 @@ func lineage(test string) []string {
 		i += next
 		names = append(names, base[:i])
 	}
-	if names = append(names, base); base != test {
+	names = append(names, base)
+	if base != test {
 		names = append(names, test)
 	}
 	return names

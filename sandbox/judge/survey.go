@@ -49,7 +49,8 @@ func merge(earlier, later *report) *report {
 	}
 	for _, res := range later.results {
 		if _, seen := earlier.index[res.Test]; !seen {
-			earlier.index[res.Test], earlier.results = len(earlier.results), append(earlier.results, res)
+			earlier.index[res.Test] = len(earlier.results)
+			earlier.results = append(earlier.results, res)
 		}
 	}
 	earlier.preload = append(earlier.preload, later.preload...)
@@ -85,7 +86,7 @@ func (t *trial) run(ctx context.Context, what string, u setup, changes []patch.C
 			return nil, err
 		}
 		if !rep.ok {
-			v, err := gradeCompile(rep)
+			v, err := gradeCompile(rep, r.canRebuild)
 			if err != nil {
 				return nil, err
 			}

@@ -14,7 +14,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, Dict, Iterator, List, Set
 
-import java_classfile  # type: ignore[import-not-found]  # The step takes it from the runner.
+import class_header
 import models
 import repositories
 import tools
@@ -111,7 +111,7 @@ def _index(unit: Record) -> None:
             by_name[source.name].append(source)
     classes = defaultdict(list)
     for file in _files(Path(unit["output"])):
-        parsed = java_classfile.parse(file.read_bytes()) if file.suffix == ".class" else None
+        parsed = class_header.parse(file.read_bytes()) if file.suffix == ".class" else None
         if parsed is None or file != Path(unit["output"], parsed.name + ".class"):
             continue
         package, _, simple = parsed.name.rpartition("/")
@@ -172,7 +172,7 @@ def _test_classes(spec: Record, units: List[Record]) -> List[str]:
             (name, Path(units[1]["output"], name + ".class")) for own in units[1]["classes"].values() for name in own
         ]
         usual = [(name, file) for name, file in found if re.search(r"(^|/)Test[^/$]*$|^[^$]*Test(s|Case)?$", name)]
-        parsed = [java_classfile.parse(file.read_bytes()) for _, file in sorted(usual)]
+        parsed = [class_header.parse(file.read_bytes()) for _, file in sorted(usual)]
         names = [c.name.replace("/", ".") for c in parsed if c and not c.is_abstract]
     return [name for name in dict.fromkeys(names) if name not in (spec.get("exclude") or ())]
 

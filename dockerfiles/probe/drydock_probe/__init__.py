@@ -1,6 +1,6 @@
 """Observes the buggy program: which lines each test runs, and the values at suspect code.
 
-It is in no image. The judge sends it to a container, where it wraps the image's runner.
+The judge sends it to a container together with the runner, which it wraps.
 Like the runner, it needs only the standard library of Python 3.6.
 
 A plan says what to observe:

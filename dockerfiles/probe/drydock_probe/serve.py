@@ -1,4 +1,4 @@
-"""Extends the image's supervisor. Process 1 still loads nothing of the project."""
+"""Extends the runner's supervisor. Process 1 still loads nothing of the project."""
 
 import binascii
 import io
@@ -6,16 +6,18 @@ import json
 import os
 import stat
 import subprocess
-import sys
 import zipfile
 import zlib
-from typing import Dict, List
+from typing import TYPE_CHECKING, Dict, List
 
 from drydock_runner import driver, supervisor
 from drydock_runner.protocol import Message, Reporter
 
 from . import observe, record
 from .record import HOME, Plan
+
+if TYPE_CHECKING:
+    from boot import Program
 
 _AGENT = "agent.jar"
 _PAGE = 1 << 20
@@ -71,7 +73,7 @@ class _Supervisor(supervisor.Supervisor):
             return super().handle(request)
         self._unread = self._unread or binascii.b2a_base64(zlib.compress(self._log(), 1), newline=False)
         page, self._unread = self._unread[:_PAGE], self._unread[_PAGE:]
-        return {"event": "end", "finished": True, "ok": not self._unread, "names": [page.decode()]}
+        return {**supervisor.SUCCESS, "log": page.decode(), "more": bool(self._unread)}
 
     def _log(self) -> bytes:
         log, hits = _read(record.LOG, record.MAX_LOG) + b"\n", _read(record.HITS, 2 * self._slots)
@@ -97,7 +99,7 @@ def _install(plan: Plan) -> None:
 
 
 class _Observing(driver.Driver):
-    """Runs the image's own driver with the observers in place. The plan comes with "compile"."""
+    """Runs the runner's driver with the observers in place. The plan comes with "compile"."""
 
     def __init__(self, inner: driver.Driver) -> None:
         super().__init__(inner.setup, inner.report)
@@ -147,14 +149,14 @@ class _Observing(driver.Driver):
         return self._inner.test(request)
 
 
-def serve(files: Dict[str, str]) -> int:
-    _files.update((name, text.encode()) for name, text in files.items())
-    sys.path.remove(HOME)
+def main(program: "Program", arguments: List[str]) -> None:
+    for name, text in program.files.items():
+        if not name.startswith("drydock_runner/"):
+            _files[name] = text.encode()
     load = driver.load
 
     def load_observing(setup: Message, report: Reporter) -> driver.Driver:
         return _Observing(load(setup, report))
 
     driver.load = load_observing
-    vars(supervisor)["Supervisor"] = _Supervisor
-    return supervisor.serve()
+    supervisor.main(program, arguments, _Supervisor)

@@ -8,12 +8,18 @@ from .workspace import SCRATCH
 
 _TICKS = os.sysconf("SC_CLK_TCK")
 
-# The kernel's own counts of limits being hit, under cgroup v2 and v1.
+_CGROUP = "/sys/fs/cgroup"
+# The kernel's own counts, under cgroup v2 and v1: what is counted, its file, and its key there.
+# "oom_kill" counts the victims of any OOM killer, the whole machine's too. Only "oom" says that
+# this container was at its own limit. v1 lacks it, but counts the charges that met the limit.
 _COUNTERS = (
-    ("memory", "/sys/fs/cgroup/memory.events", b"oom_kill"),
-    ("memory", "/sys/fs/cgroup/memory/memory.oom_control", b"oom_kill"),
-    ("processes", "/sys/fs/cgroup/pids.events", b"max"),
-    ("processes", "/sys/fs/cgroup/pids/pids.events", b"max"),
+    ("kills", "memory.events", b"oom_kill"),
+    ("kills", "memory/memory.oom_control", b"oom_kill"),
+    ("memory", "memory.events", b"oom"),
+    ("memory", "memory/memory.failcnt", b""),
+    ("memory", "memory/memory.memsw.failcnt", b""),
+    ("processes", "pids.events", b"max"),
+    ("processes", "pids/pids.events", b"max"),
 )
 
 # Where a runtime has no control group to show, it names the limit, which keeps no count.
@@ -87,27 +93,41 @@ class Clock:
         return time.monotonic() - self._wall
 
 
+def _counts() -> Dict[str, int]:
+    counts = {name: 0 for name, _, _ in _COUNTERS}
+    for name, file, wanted in _COUNTERS:
+        for line in _read(f"{_CGROUP}/{file}").splitlines():
+            key, _, value = line.rpartition(b" ")
+            if key == wanted:
+                counts[name] += int(value)
+    return counts
+
+
+def _is_full(folder: str) -> bool:
+    space = os.statvfs(folder)
+    lacks_blocks = space.f_blocks > 0 and space.f_bavail <= _SPARE
+    lacks_inodes = space.f_files > 0 and space.f_favail <= _SPARE
+    return lacks_blocks or lacks_inodes
+
+
 class Limits:
-    """Tells which of the container's limits has been hit since this was made."""
+    """Tells which of the container's limits has been hit since this was made.
+
+    One lasts from a reset to the next, since the kernel can also kill a worker that waits for a request.
+    """
 
     def __init__(self) -> None:
-        self._before = self._counts()
-
-    @staticmethod
-    def _counts() -> Dict[str, int]:
-        counts = {"memory": 0, "processes": 0}
-        for name, path, key in _COUNTERS:
-            for line in _read(path).splitlines():
-                if line.startswith(key + b" "):
-                    counts[name] += int(line.split()[1])
-        return counts
+        self._before = _counts()
 
     def hit(self) -> str:
-        for folder in SCRATCH:
-            space = os.statvfs(folder)
-            if (space.f_blocks and space.f_bavail <= _SPARE) or (space.f_files and space.f_favail <= _SPARE):
-                return "disk"
+        """The limit's name, or "". It is "starved" if a process was killed for memory that others had taken."""
+        risen = {name for name, count in _counts().items() if count > self._before[name]}
+        if "kills" in risen and "memory" not in risen:
+            return "starved"
+        if any(map(_is_full, SCRATCH)):
+            return "disk"
         if _PROCESSES and _threads() >= _PROCESSES:
             return "processes"
-        counts = self._counts()
-        return next((name for name in counts if counts[name] > self._before[name]), "")
+        if "kills" in risen:
+            return "memory"
+        return "processes" if "processes" in risen else ""

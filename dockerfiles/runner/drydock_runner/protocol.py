@@ -10,6 +10,8 @@ WORK = "/work"
 """Where the tree is tested. It is writable, and empty when a container starts."""
 PRISTINE = "/opt/tree"
 """The read-only buggy tree, as built in WORK."""
+REBUILD_PLAN = "/opt/native/plan.json"
+"""Says how to rebuild a Python project's compiled code. Only images from edition 3 on can have it."""
 TMP = "/tmp"
 HOME = TMP + "/home"
 

@@ -1,40 +1,41 @@
-"""The drivers without a supervisor: for a person's shell, and for the image build."""
+"""The drivers without a supervisor, for a person's shell."""
 
 import json
 import os
 import sys
-import termios
-import tty
-from typing import List
+from typing import TYPE_CHECKING, List
 
 from . import driver, workspace
-from .protocol import FAILED, PASSED, TMP, WORK, Message, Reporter
+from .protocol import FAILED, PASSED, TMP, Message, Reporter
 
-_SAVED = TMP + "/.drydock-shell.json"
-_BUILT_IN = "/opt/drydock/tests.json"
+if TYPE_CHECKING:
+    from boot import Program
+
+_HOME = TMP + "/.drydock"
+_COMMAND = """#!/opt/venv/bin/python
+import sys
+from drydock_runner import shell
+
+if __name__ == "__main__":
+    sys.exit(shell.run_tests(sys.argv[1:]))
+"""
 
 
-def enter(arguments: List[str]) -> int:
-    """Read a setup of the given size from standard input, then run a command in the tree."""
-    size, command = int(arguments[0]), arguments[1:]
-    modes = termios.tcgetattr(0) if os.isatty(0) else None
-    if modes:
-        tty.setraw(0)
-    os.write(1, b"\0")
-    data = bytearray()
-    while len(data) < size:
-        chunk = os.read(0, size - len(data))
-        if not chunk:
-            return 1
-        data += chunk
-    if modes:
-        termios.tcsetattr(0, termios.TCSANOW, modes)
-    with open(_SAVED, "wb") as saved:
-        saved.write(data)
-    opening = json.loads(data)
-    workspace.fill(opening["setup"])
-    workspace.write(opening["compile"].get("files") or [])
-    workspace.activate(opening["setup"])
+def main(program: "Program", command: List[str]) -> None:
+    """Run a command in the tree, with a drydock-test that runs this runner in place of the image's own.
+
+    Nothing is judged here, so the runner may lie in a writable folder.
+    """
+    for path, text in {**program.files, "drydock-test": _COMMAND}.items():
+        os.makedirs(os.path.dirname(f"{_HOME}/{path}"), exist_ok=True)
+        with open(f"{_HOME}/{path}", "wb") as stream:
+            stream.write(text.encode())
+    os.chmod(_HOME + "/drydock-test", 0o755)
+    visit = json.loads(program.files["visit.json"])
+    workspace.fill(visit["setup"])
+    workspace.write(visit["compile"].get("files") or [])
+    workspace.activate(visit["setup"])
+    os.environ["PATH"] = _HOME + os.pathsep + os.environ["PATH"]
     os.execvp("bash", ["bash", "-c", '"$@"; exit', "drydock", *command])
 
 
@@ -54,47 +55,22 @@ class _Console(Reporter):
             self.lines.append(message["message"])
 
 
-def _opening() -> Message:
-    """What `enter` saved or else, in a container that Drydock did not start, what the image knows."""
-    opening: Message
-    if os.path.exists(_SAVED):
-        with open(_SAVED, "rb") as saved:
-            opening = json.load(saved)
-        return opening
-    if not os.path.exists(_BUILT_IN):
-        raise SystemExit("This image serves many bugs and holds no tests. Use `drydock shell BUG`.")
-    with open(_BUILT_IN, "rb") as saved:
-        setup = json.load(saved)
-    if not os.listdir(WORK):
-        workspace.fill(setup)
-    return {"setup": setup, "triggers": setup.get("triggers"), "compile": {"full": True}, "test": {}}
-
-
 def run_tests(names: List[str]) -> int:
     """Run the named tests as the judge does: by default the triggers, with --all the suite."""
-    opening = _opening()
-    request = opening["test"]
+    with open(_HOME + "/visit.json", "rb") as saved:
+        visit = json.load(saved)
+    request = visit["test"]
     if names == ["--all"]:
         request["whole"] = True
     else:
-        select = names or opening["triggers"] or None
+        select = names or visit["triggers"] or None
         request.update(whole=select is None, select=select, skip=None)
     console = _Console()
-    running = driver.load(opening["setup"], console)
-    workspace.activate(opening["setup"])
-    changed = sorted({*opening["compile"].get("changed", ()), *workspace.edited()})
-    ok = running.compile({**opening["compile"], "changed": changed}) and running.test(request)
+    running = driver.load(visit["setup"], console)
+    workspace.activate(visit["setup"])
+    changed = sorted({*visit["compile"].get("changed", ()), *workspace.edited()})
+    ok = running.compile({**visit["compile"], "changed": changed}) and running.test(request)
     passed, failed = console.statuses.count(PASSED), console.statuses.count(FAILED)
     summary = [line.rstrip() for line in console.lines if not line.startswith(PASSED)]
     print(*summary, f"{passed} passed, {failed} failed", sep="\n", file=sys.stderr)
     return 0 if ok and passed and not failed else 1
-
-
-def collect(arguments: List[str]) -> int:
-    """Load the tests that a setup file names, so that their bytecode is written."""
-    with open(arguments[0], "rb") as saved:
-        setup = json.load(saved)
-    running = driver.load(setup, _Console())
-    workspace.activate(setup)
-    running.test({"whole": True, "collect_only": True})
-    os._exit(0)

@@ -10,15 +10,20 @@ import json
 import os
 import select
 import signal
-from typing import List, Optional
+from typing import TYPE_CHECKING, List, Optional, Type
 
 from . import workspace
-from .protocol import Message, encode
+from .meter import Limits
+from .protocol import REBUILD_PLAN, Message, encode
 from .watch import OwnerGoneError, Watch, tell_host
 from .worker import Worker, set_inspectable
 
+if TYPE_CHECKING:
+    from boot import Program
+
 # A host that is cut off, not dead, never closes standard input.
 _IDLE_SECONDS = 1800
+SUCCESS: Message = {"event": "end", "finished": True, "ok": True}
 
 
 class Supervisor:
@@ -30,13 +35,14 @@ class Supervisor:
         self._worker: Optional[Worker] = None
         self._used = False
         self._kept: Optional[Message] = None
+        self._limits = Limits()
 
     def start(self) -> Message:
         workspace.fill(self._setup)
         if not self._setup.get("warm"):
-            return {"event": "end", "finished": True, "ok": True}
+            return SUCCESS
         self._worker = Worker(self._setup, warm=True)
-        return Watch(self._worker, self._setup).run(b"")
+        return Watch(self._worker, self._setup, self._limits).run(b"")
 
     def handle(self, request: Message) -> Message:
         if self._used and not self._reset():
@@ -49,7 +55,7 @@ class Supervisor:
             self._worker = Worker(self._setup, warm=False)
         protected = request.get("protected") or ()
         before = workspace.snapshot(protected)
-        watch = Watch(self._worker, request)
+        watch = Watch(self._worker, request, self._limits)
         end = watch.run(encode({**request, "kept": self._kept}))
         # Only now is it certain that no test, and so no patched code, has run.
         if is_first and end["ok"] and watch.kept:
@@ -83,7 +89,9 @@ class Supervisor:
         _kill_all(wait=True)
         if self._worker is not None:
             self._worker.close()
-        self._worker, self._used = None, False
+        self._worker = None
+        self._used = False
+        self._limits = Limits()
         try:
             workspace.wipe()
         except (OSError, RecursionError):
@@ -114,7 +122,15 @@ def _next_request() -> Message:
     return request
 
 
-def serve() -> int:
+def _handshake(program: "Program") -> Message:
+    """The first answer: what the runner can do in this image, and its bytecode if the host lacks that."""
+    capabilities = ["rebuild"] if os.path.exists(REBUILD_PLAN) else []
+    bytecode = "" if program.came_compiled else program.bytecode()
+    return {**SUCCESS, "capabilities": capabilities, "bytecode": bytecode}
+
+
+def main(program: "Program", arguments: List[str], kind: Type[Supervisor] = Supervisor) -> None:
+    """Answer the host's requests until it closes standard input."""
     if os.getpid() != 1:
         raise SystemExit("the supervisor must be process 1, because it kills all other processes")
     # Loading is faster without collections; a worker turns them back on.
@@ -122,7 +138,8 @@ def serve() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     set_inspectable(False)
     try:
-        supervisor = Supervisor(_next_request())
+        tell_host(_handshake(program))
+        supervisor = kind(_next_request())
         tell_host(supervisor.start())
         while True:
             tell_host(supervisor.handle(_next_request()))

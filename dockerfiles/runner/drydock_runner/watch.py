@@ -44,9 +44,9 @@ class Output:
 class Watch:
     """Follows a worker until it is done with a request, has died, or has hit a limit."""
 
-    def __init__(self, worker: Worker, request: Message) -> None:
-        self._worker, self._request = worker, request
-        self._clock, self._limits, self._output = Clock(), Limits(), Output()
+    def __init__(self, worker: Worker, request: Message, limits: Limits) -> None:
+        self._worker, self._request, self._limits = worker, request, limits
+        self._clock, self._output = Clock(), Output()
         self._started = time.monotonic()
         self._running, self._running_since = b"", 0.0
         self._partial = b""
@@ -137,6 +137,10 @@ class Watch:
         if self._clock.since_tick() < _TICK:
             return ""
         self._clock.tick()
+        hit = self._limits.hit()
+        # Whatever else went wrong may be the kill's doing.
+        if hit == "starved":
+            return hit
         limit, seconds = self._request["limit"], self._clock.seconds
         if seconds > limit or time.monotonic() - self._started > limit * _PATIENCE:
             return "time"
@@ -144,7 +148,7 @@ class Watch:
             return "time"
         if self._output.size > _MAX_OUTPUT or self._stray > _MAX_STRAY:
             return "output"
-        return self._limits.hit()
+        return hit
 
     def _test_is_overdue(self, seconds: float) -> bool:
         """Compare with "test_limit", or with the longer one that "slow" gives the test.

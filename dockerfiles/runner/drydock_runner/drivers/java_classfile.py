@@ -1,8 +1,8 @@
-"""Reads from a class file what other classes can depend on. It imports nothing of the runner."""
+"""Reads from a class file what other classes can depend on."""
 
 from typing import Any, Dict, List, Optional, Tuple
 
-_PRIVATE, _INTERFACE, _ABSTRACT, _SYNTHETIC = 0x2, 0x200, 0x400, 0x1000
+_PRIVATE, _SYNTHETIC = 0x2, 0x1000
 # The size of each kind of constant, but for text.
 _SIZES = {3: 4, 4: 4, 5: 8, 6: 8, 7: 2, 8: 2, 9: 4, 10: 4, 11: 4, 12: 4, 15: 3, 16: 2, 17: 4, 18: 4, 19: 2, 20: 2}
 # Attributes that mean nothing to the compiler when it compiles another class.
@@ -20,7 +20,6 @@ class ClassFile:
         self.name = self._text(self._number())
         parent = self._number()
         self.supertypes = [self._text(index) for index in [parent, *self._numbers()] if index]
-        self.is_abstract = bool(flags & (_INTERFACE | _ABSTRACT))
         self.source = ""
         #: Whether no other source file can name the class.
         self.is_local = bool(flags & _SYNTHETIC)

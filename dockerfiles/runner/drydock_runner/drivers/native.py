@@ -11,10 +11,8 @@ import subprocess
 import sys
 from typing import Dict, Iterator, List, Optional, Set, Tuple
 
-from ..protocol import WORK, Message, Reporter
+from ..protocol import REBUILD_PLAN, WORK, Message, Reporter
 
-# The image's build puts these there if the project has compiled code.
-_PLAN = "/opt/native/plan.json"
 _REBUILD = "/opt/native/native_rebuild.py"
 
 _COMPILED_SOURCE = re.compile(
@@ -78,9 +76,9 @@ def diagnostics(output: str, changed: List[str]) -> List[Tuple[str, int, str]]:
 
 
 def _read_plan() -> Optional[Message]:
-    if not os.path.exists(_PLAN):
+    if not os.path.exists(REBUILD_PLAN):
         return None
-    with open(_PLAN, "rb") as stream:
+    with open(REBUILD_PLAN, "rb") as stream:
         plan: Message = json.load(stream)
     return plan
 

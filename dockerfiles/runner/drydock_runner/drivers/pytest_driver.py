@@ -202,8 +202,6 @@ class PytestDriver(PythonDriver):
         skipped = sorted(name for name in selection.skip if "::" not in name)
         arguments = self._arguments + [f"--ignore={name}" for name in skipped]
         arguments += [target for target in targets if target not in selection.skip]
-        if request.get("collect_only"):
-            arguments.append("--collect-only")
         sys.argv = ["pytest", *arguments]
         return int(pytest.main(arguments, plugins=[_Plugin(self, request)])) == 0
 

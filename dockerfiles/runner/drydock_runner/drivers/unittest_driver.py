@@ -128,8 +128,8 @@ class UnittestDriver(PythonDriver):
             ok = ok and found is not None
             tests += [(name, test) for name, test in found or () if name in selection]
         tests.sort(key=lambda pair: selection.rank(pair[0]))
-        if request.get("collect_only") or (failfast and not ok):
-            return ok
+        if failfast and not ok:
+            return False
         return not run_suite(self, tests, failfast).errors and ok
 
     def _files(self, selection: Selection, whole: bool) -> List[str]:
