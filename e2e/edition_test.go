@@ -5,47 +5,90 @@ package e2e
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
 
-func TestLocksAndRunsOfTheFirstEditionKeepTheirImages(t *testing.T) {
+func lockedBugs(t *testing.T, path string) (bugs []object) {
+	for _, bug := range readJSON(t, path)["bugs"].([]any) {
+		bugs = append(bugs, bug.(object))
+	}
+	return bugs
+}
+
+func (u *user) writeJSON(name string, value any) string {
+	data, err := json.Marshal(value)
+	must(u.t, err)
+	return u.write(name, string(data))
+}
+
+func TestLocksAndRunsOfTheSecondEditionKeepTheirImages(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
-	entry := func(lock object) object { return lock["bugs"].([]any)[0].(object) }
-	u.run(0, "images", "lock", cart)
-	lock := readJSON(t, u.path("drydock.lock"))
-	present := entry(lock)["image"]
-	if edition, _ := entry(lock)["edition"].(float64); edition < 2 {
-		t.Fatalf("the lock has the edition %v", entry(lock)["edition"])
-	}
+	u.run(0, "repair", cart, "--strategy", "mutate", "--patches", "2", "--out", "old")
+	present := lockedBugs(t, u.path("old", "drydock.lock"))[0]["image"]
 
-	// Such a lock names no edition, and this one's image is gone.
-	delete(entry(lock), "edition")
-	entry(lock)["image"] = "sha256:" + strings.Repeat("1", 64)
-	data, err := json.Marshal(lock)
-	must(t, err)
-	u.write("gone.lock", string(data))
-	u.run(0, "images", "lock", cart, "--lock", "gone.lock", "-o", "first.lock").says("drydock_runner/driver.py")
-	first := entry(readJSON(t, u.path("first.lock")))
-	if first["image"] == present || first["edition"] != 1.0 {
-		t.Fatalf("the rebuild has the image %v and the edition %v", first["image"], first["edition"])
-	}
-	// Today's judge must still be understood by that runner.
-	u.run(0, "validate", cart, "--patch", "gold", "--lock", "first.lock", "--check", "--out", "run")
-	equal(t, "the run's image", entry(readJSON(t, u.path("run", "drydock.lock")))["image"], first["image"])
-
-	// A run of that edition, begun without a lock and stopped before its bug was done.
-	u.run(0, "repair", cart, "--strategy", "mutate", "--patches", "2", "--lock", "first.lock", "--out", "old")
+	// This makes it a run of edition 2 that was stopped before its bug was begun.
 	manifest := readJSON(t, u.path("old", "run.json"))
-	delete(manifest, "edition")
-	delete(manifest["settings"].(object), "lock")
-	data, err = json.Marshal(manifest)
-	must(t, err)
-	u.write("old/run.json", string(data))
+	manifest["edition"] = 2
+	u.writeJSON("old/run.json", manifest)
+	must(t, os.Remove(u.path("old", "none", "project_cart.json")))
+	must(t, os.Remove(u.path("old", "drydock.lock")))
+	u.run(0, "repair", "--resume", "old")
+	second := lockedBugs(t, u.path("old", "drydock.lock"))[0]
+	if second["image"] == present || second["edition"] != 2.0 {
+		t.Fatalf("the resumed run has the image %v and the edition %v", second["image"], second["edition"])
+	}
+
+	// An empty cache has no admission, as after a change to the runner.
 	must(t, os.Remove(u.path("old", "none", "project_cart.json")))
 	for _, again := range [][]string{{"--resume", "old"}, {"--replay", "old", "--out", "replayed"}} {
-		result := u.run(0, append([]string{"repair", "--json"}, again...)...).lines("image")[0]
-		equal(t, "the image under "+again[0], result["image"], first["image"])
+		cache := t.TempDir()
+		result := u.run(0, append([]string{"repair", "--json", "--cache-dir", cache}, again...)...).lines("image")[0]
+		equal(t, "the image under "+again[0], result["image"], second["image"])
+		if _, err := os.Stat(filepath.Join(cache, "admissions")); err == nil {
+			t.Errorf("%s did not take the run's admission", again[0])
+		}
 	}
+
+	// The runner in that image knows nothing of compiled code, and would call this patch a failure.
+	u.run(0, "validate", cart, "--patch", "gold", "--lock", "old", "--check")
+	native := u.write("native.diff", create("cart/fast.c", "int x;\n"))
+	u.run(1, "validate", cart, "--patch", native, "--lock", "old").says("cart/fast.c cannot be rebuilt", "edition 2")
+
+	lock := readJSON(t, u.path("old", "drydock.lock"))
+	lock["bugs"].([]any)[0].(object)["edition"] = 1
+	u.run(1, "build", cart, "--lock", u.writeJSON("first.lock", lock)).says("image edition 1, which no release supports")
+}
+
+func TestAChangeToTheDriversLeavesEveryImageAsItWas(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	const remark = "the drivers have changed"
+	drivers, err := filepath.Glob(filepath.Join(examples, "../dockerfiles/runner/drydock_runner/drivers/*.py"))
+	must(t, err)
+	replaced := map[string]string{}
+	for _, driver := range drivers {
+		source, err := os.ReadFile(driver)
+		must(t, err)
+		replaced[driver] = u.path(u.write(filepath.Base(driver), string(source)+"print('"+remark+"')\n"))
+	}
+	overlay := u.path(u.writeJSON("overlay.json", object{"Replace": replaced}))
+	if out, err := exec.Command("go", "build", "-overlay", overlay, "-o", u.path("changed"), "../cmd/drydock").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+
+	ranges := filepath.Join(examples, "ranges")
+	u.run(0, "images", "lock", cart, ranges, "-o", "before.lock")
+	u.prepare = func(cmd *exec.Cmd) { cmd.Path = u.path("changed") }
+	// An admission is the runner's work, so the cached ones no longer count.
+	changed := u.run(0, "images", "lock", cart, ranges, "-o", "after.lock").says("project:cart: admitting", "project:ranges: admitting")
+	if strings.Contains(changed.stderr.String(), "building") {
+		t.Errorf("a layer was built: %s", changed)
+	}
+	before, after := lockedBugs(t, u.path("before.lock")), lockedBugs(t, u.path("after.lock"))
+	equal(t, "the images", column(after, "image"), column(before, "image"))
+	u.run(1, "shell", cart, "--", "drydock-test").says(remark)
 }

@@ -80,8 +80,8 @@ func TestAnotherLabGetsTheSameImagesAndVerdicts(t *testing.T) {
 	imported := lab.run(0, "images", "import", u.path("bugs.tar"), "--json").lines("image", "ref")
 	equal(t, "the imported images", column(imported, "image"), ids)
 	agrees("imported")
-	lab.program("docker", "run", "--rm", "--network", "none", imported[0]["ref"].(string)).start().exits(1).says("test_total_adds_shipping", "0 passed, 1 failed")
-	lab.program("docker", "run", "--rm", "--network", "none", imported[1]["ref"].(string)).start().exits(1).says("containsBothEnds", "0 passed, 1 failed")
+	lab.program("docker", "run", "--rm", "--network", "none", imported[0]["ref"].(string)).start().exits(1).says("test_total_adds_shipping", "1 failed")
+	lab.program("docker", "run", "--rm", "--network", "none", imported[1]["ref"].(string)).start().exits(1).says("containsBothEnds", "Tests run: 1, Failures: 1")
 
 	listed := lab.run(0, "images", "ls", "--json").lines("unique_bytes", "shared_bytes")
 	equal(t, "the listed bugs", column(listed, "bug"), bugs)

@@ -9,6 +9,7 @@ import (
 	"drydock/dockerfiles"
 	"drydock/internal/patch"
 	"drydock/internal/tree"
+	"drydock/sandbox/judge"
 )
 
 // Edition numbers the present state of the files that go into builds. Each released one
@@ -83,6 +84,21 @@ func (w *work) checkEdition(p *pin) error {
 		return nil
 	}
 	return fmt.Errorf("the %s of %s is of image edition %d, which no release supports; make a new %[1]s without it", source, w.bug.ID, edition)
+}
+
+// runAdmission returns the admission in Options.RunLock if all that it depends on is as it was, or nil.
+func (w *work) runAdmission(r *bench.Recipe, imageID string) *judge.Admission {
+	if w.opts.RunLock == nil {
+		return nil
+	}
+	locked, _ := w.opts.RunLock.Bug(w.bug.ID)
+	if locked.Image.String() != imageID || locked.Conditions != w.conditionsOf(locked.Admission.Admitted) {
+		return nil
+	}
+	if differences, err := w.opts.RunLock.Differences(locked, r); err != nil || len(differences) > 0 {
+		return nil
+	}
+	return locked.Admission
 }
 
 // RecipeFor returns a bug's recipe as it is for the images of an edition.

@@ -2,9 +2,13 @@ package images
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"drydock/bench"
+	"drydock/dockerfiles"
 	"drydock/images/lock"
+	"drydock/internal/tree"
 )
 
 // The digest of a released edition never changes. After a change in dockerfiles, `make edition`
@@ -16,6 +20,47 @@ func TestEditionsAreAsTheyWereReleased(t *testing.T) {
 	for n := oldestEdition; n < Edition; n++ {
 		if got := sourcesOf(n).Digest(); got != digests[n] {
 			t.Errorf("edition %d has the digest %s, want %s", n, got, digests[n])
+		}
+	}
+}
+
+// An image's ID follows from its steps' files alone. e2e compares the IDs of real images too.
+func TestNoStepTakesAFileOfTheRunner(t *testing.T) {
+	runner := dockerfiles.Folder("runner")
+	for _, r := range []*bench.Recipe{
+		{Language: bench.Python, Tree: tree.Tree{}, Python: &bench.PythonBuild{Rebuild: "make"}, Tests: bench.Tests{Driver: "pytest"}},
+		{Language: bench.Java, Tree: tree.Tree{}, Java: &bench.JavaBuild{Tool: bench.Gradle}},
+	} {
+		for _, s := range append(toolchains[r.Language].steps(Edition, r), commandStep(Edition, r, variant{})) {
+			for name, file := range (&work{Builder: New(nil, nil, Options{})}).stepFiles(s.Script, s.Files) {
+				if file.Mode == 0 {
+					t.Errorf("%s takes %s, which is not among the edition's files", s.Name, name)
+				}
+				for path, own := range runner {
+					if string(own.Data) == string(file.Data) {
+						t.Errorf("%s takes runner/%s as %s", s.Name, path, name)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestTheEditionThatWasNeverReleasedIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		run  int
+		lock *pin
+		want string
+	}{
+		{0, &pin{Bug: lock.Bug{Image: "sha256:1"}}, "the lock of b is of image edition 1"},
+		{0, &pin{Bug: lock.Bug{Image: "sha256:1", Edition: 1}}, "the lock of b is of image edition 1"},
+		{RecordedEdition(0), nil, "the run of b is of image edition 1"},
+		{0, &pin{Bug: lock.Bug{Image: "sha256:1", Edition: 2}}, "<nil>"},
+		{0, &pin{}, "<nil>"},
+	} {
+		w := New(nil, nil, Options{Edition: c.run}).newWork(&bench.Bug{ID: "b"})
+		if err := w.checkEdition(c.lock); !strings.HasPrefix(fmt.Sprint(err), c.want) {
+			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}
 }

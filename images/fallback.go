@@ -164,6 +164,9 @@ func (w *work) admit(ctx context.Context, recipe *bench.Recipe, v variant, built
 	if env.Subject, err = judge.NewSubject(env.Image, env.Ref, recipe); err != nil {
 		return nil, err
 	}
+	if opts.Record == nil {
+		opts.Record = w.runAdmission(recipe, env.Image)
+	}
 	opts.Again, opts.Progress = w.readmit, func(step string) { w.progress("admitting: " + step) }
 	env.Admission, err = w.judge.Admit(ctx, env.Subject, opts)
 	return env, err

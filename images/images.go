@@ -50,6 +50,9 @@ type Options struct {
 	Bundle *bundle.Bundle
 	// Imported has the bugs that were imported, whose images are used while their recipes are the same.
 	Imported *bundle.Bundle
+	// RunLock is the lock of a run that is resumed or replayed. It decides no image, but an image
+	// that it has keeps its admission, so that a newer runner cannot change the run's tests or prompts.
+	RunLock *lock.File
 	// AcceptRebuild takes a rebuilt image that is not the locked one, and admits it afresh.
 	AcceptRebuild bool
 	// AptSources replaces the apt sources in a rebuild, for versions that only an archive still has.

@@ -36,6 +36,8 @@ scripts/with-apptainer.sh scripts/go-test.sh e2e &
 e2e=$!
 failed=()
 wait "$lint" || failed+=(lint)
+say "Running the tests of the containers' Python"
+.tools/bin/pytest -q dockerfiles/tests || failed+=(python)
 GOGC=$compiler_gogc scripts/go-test.sh unit || failed+=(unit)
 GOGC=$compiler_gogc scripts/go-test.sh race || failed+=(race)
 scripts/with-ollama.sh scripts/go-test.sh integration || failed+=(integration)

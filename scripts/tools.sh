@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Puts the linters, at fixed versions, in .tools/bin.
+# Puts the linters and pytest, at fixed versions, in .tools/bin.
 source "$(dirname "$0")/lib.sh"
 
 golangci=2.12.2 ruff=0.16.9 mypy=2.3.0 vermin=1.9.2
-pytest=8.4.2 # for its type annotations
+pytest=8.4.2
 dir=$cache/lint-$golangci-$ruff-$mypy-$vermin-$pytest
 
 install() {
@@ -19,6 +19,6 @@ install() {
 }
 
 provide "$dir" install || die "could not install the linters: they need micromamba, or Python 3.10 or later with venv"
-for tool in golangci-lint ruff mypy vermin; do
+for tool in golangci-lint ruff mypy vermin pytest; do
 	ln -sf "$dir/bin/$tool" ".tools/bin/$tool"
 done

@@ -118,6 +118,8 @@ type selection struct {
 	bugs    []*bench.Bug
 	// edition is that of the run which is resumed or replayed, if any.
 	edition int
+	// runDir is that run's folder.
+	runDir string
 }
 
 // choose loads the settings and selects bugs. There may be none.

@@ -60,6 +60,9 @@ func (a *app) imageOptions(ctx context.Context, s *selection, log *slog.Logger) 
 			return opts, usageError{err}
 		}
 	}
+	if s.runDir != "" {
+		opts.RunLock, _ = readLock(s.runDir) // Without one, the bugs are admitted again.
+	}
 	if s.AptSources != "" {
 		if opts.AptSources, err = readAptSources(s.AptSources); err != nil {
 			return opts, usageError{err}

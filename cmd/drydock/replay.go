@@ -73,7 +73,7 @@ func planReplay(r *run, plan *campaign.Plan) ([]runs.Model, error) {
 			return nil, usagef("%s is not one of the bugs of the run in %s; name some of those, or none for all", bug.ID, r.Replay)
 		}
 	}
-	r.edition = images.RecordedEdition(original.Manifest.Edition)
+	r.edition, r.runDir = images.RecordedEdition(original.Manifest.Edition), original.Dir
 	plan.Replay, plan.Others = original, map[string]agents.Peer{}
 	if plan.Strategy.NeedsEmbeddings {
 		plan.Embedder = campaign.Absent{}

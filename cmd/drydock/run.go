@@ -155,7 +155,7 @@ func (a *app) reselect(ctx context.Context, r *run, f runFlags) error {
 	}
 	// The filters have done their work, and could now keep other bugs.
 	opts.Filter = catalog.Filter{}
-	r.selection = &selection{Config: cfg, catalog: a.catalog(opts), edition: images.RecordedEdition(m.Edition)}
+	r.selection = &selection{Config: cfg, catalog: a.catalog(opts), edition: images.RecordedEdition(m.Edition), runDir: r.Dir}
 	var selectors []string
 	for _, id := range m.Bugs {
 		selectors = append(selectors, cmp.Or(m.Projects[id], id))
