@@ -138,3 +138,11 @@ func (u *user) copyCart(from, to string) string {
 	must(u.t, os.CopyFS(u.path(to), os.DirFS(filepath.Join(cart, from))))
 	return to
 }
+
+// runImageCommand checks the command that `docker run` starts: it shows the bug, and passes with the fix.
+func (u *user) runImageCommand(bug, fix, failure string) {
+	u.t.Helper()
+	const command = "/opt/drydock/bin/drydock-test"
+	u.run(1, "shell", bug, "--", command).says(failure)
+	u.run(0, "shell", bug, "--patch", fix, "--", command)
+}

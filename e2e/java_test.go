@@ -221,6 +221,7 @@ func TestJavaWithNoBuildFileAndJUnit3(t *testing.T) {
 	p.write("tally/fix.diff", p.diff(p.fix))
 	p.write("tally/bug.toml", `fix = "fix.diff"`)
 	p.admit("tally.StepsTest::testOdd")
+	p.runImageCommand(p.bug, "gold", "testOdd")
 	cases := []javaCase{
 		{"fix", nil, "plausible all 5 "},
 		{"resource", []javaEdit{{"word.txt", "one", "two"}}, "regression tally.StepsTest::testWord"},
@@ -249,6 +250,7 @@ func TestJavaGradleWithNoSettings(t *testing.T) {
 	}, javaEdit{"Sum.java", "a - b", "a + b"})
 	p.notes = []string{"Gradle 8.11.1 is used in place of the wrapper's 8.5"}
 	p.admit("SumTest::adds")
+	p.runImageCommand(p.bug, p.write("fix.diff", p.diff(p.fix)), "one and one FAILED")
 	cases := []javaCase{
 		{"fix", nil, "plausible all 3 "},
 		{"unknown-name", []javaEdit{{"Sum.java", "a + b", "a + c"}}, "compile_failed src/main/java/Sum.java:2: cannot find symbol"},

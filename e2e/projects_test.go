@@ -187,6 +187,7 @@ class Items(TestCase):
 		u.edit("fix.diff", "shop/prices.py", "USUAL = 1", "USUAL = 2"), u.edit("dear.diff", "shop/prices.py", "USUAL = 1", "USUAL = 9"),
 	})
 	equal(t, "the outcomes", column(verdicts, "outcome"), []string{"plausible", "regression"})
+	u.runImageCommand("site", "fix.diff", "FAIL: test_price")
 }
 
 func TestDoctestsAloneAndAGeneratedModule(t *testing.T) {
@@ -197,6 +198,7 @@ func TestDoctestsAloneAndAGeneratedModule(t *testing.T) {
 		"foot.txt": "11\n",
 		"units.py": "'''\n>>> FOOT\n12\n'''\nfrom table import FOOT\n",
 	})
+	verdicts := u.outcomes(1, "units", []string{u.edit("fix.diff", "foot.txt", "11", "12"), u.edit("unread.diff", "unread.c", "", "int x;")})
 	equal(t, "the outcomes", column(verdicts, "outcome"), []string{"plausible", "error"})
 }
 

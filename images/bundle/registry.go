@@ -52,9 +52,9 @@ type Registry struct {
 	fetched, manifests sync.Map
 }
 
-var edition = regexp.MustCompile(`^\w[\w.-]{0,38}$`)
+var tagPrefix = regexp.MustCompile(`^\w[\w.-]{0,38}$`)
 
-// NewRegistry reads "HOST/REPOSITORY[:EDITION]". It sends nothing yet.
+// NewRegistry reads "HOST/REPOSITORY[:PREFIX]". It sends nothing yet.
 func NewRegistry(address string, opts RegistryOptions) (*Registry, error) {
 	r, path := &Registry{opts: opts}, address
 	if i := strings.LastIndexByte(path, ':'); i > strings.LastIndexByte(path, '/') && strings.Contains(path, "/") {
@@ -65,8 +65,8 @@ func NewRegistry(address string, opts RegistryOptions) (*Registry, error) {
 		options = append(options, name.Insecure)
 	}
 	repo, err := name.NewRepository(path, options...)
-	if err != nil || strings.HasPrefix(path, ".") || strings.Contains(path, "//") || r.prefix != "" && !edition.MatchString(strings.TrimSuffix(r.prefix, "-")) {
-		return nil, fmt.Errorf("%q is not a repository; write HOST[:PORT]/NAME[:EDITION], with the name in lower case, such as localhost:5000/bugs", address)
+	if err != nil || strings.HasPrefix(path, ".") || strings.Contains(path, "//") || r.prefix != "" && !tagPrefix.MatchString(strings.TrimSuffix(r.prefix, "-")) {
+		return nil, fmt.Errorf("%q is not a repository; write HOST[:PORT]/NAME[:PREFIX], with the name in lower case, such as localhost:5000/bugs", address)
 	}
 	r.repo = repo
 	r.access = []remote.Option{
