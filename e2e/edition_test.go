@@ -34,7 +34,7 @@ func TestLocksAndRunsOfTheSecondEditionKeepTheirImages(t *testing.T) {
 	manifest := readJSON(t, u.path("old", "run.json"))
 	manifest["edition"] = 2
 	u.writeJSON("old/run.json", manifest)
-	must(t, os.Remove(u.path("old", "none", "project_cart.json")))
+	must(t, os.RemoveAll(u.path("old", "none")))
 	must(t, os.Remove(u.path("old", "drydock.lock")))
 	u.run(0, "repair", "--resume", "old")
 	second := lockedBugs(t, u.path("old", "drydock.lock"))[0]

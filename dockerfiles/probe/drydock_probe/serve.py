@@ -35,8 +35,9 @@ def _read(path: str, limit: int) -> bytes:
         return b""
 
 
-def _build_agent() -> str:
+def _build_agent(plan: Plan) -> str:
     """Compile the Java agent with the image's JDK, or return the compiler's complaint."""
+    _install(plan)
     classes = HOME + "/classes"
     os.mkdir(classes)
     command = ["javac", "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-Xmx128m", "-nowarn", "-proc:none"]
@@ -66,7 +67,8 @@ class _Supervisor(supervisor.Supervisor):
     def handle(self, request: Message) -> Message:
         if request["op"] == "compile":
             self._slots = record.slot_count(request["plan"])
-            complaint = _build_agent() if request["language"] == "java" and _AGENT not in _files else ""
+            needs_agent = request["language"] == "java" and _AGENT not in _files
+            complaint = _build_agent(request["plan"]) if needs_agent else ""
             if complaint:
                 return {"event": "end", "output": complaint}
         if request["op"] != "read":
