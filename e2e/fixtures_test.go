@@ -140,9 +140,9 @@ func (u *user) copyCart(from, to string) string {
 }
 
 // runImageCommand checks the command that `docker run` starts: it shows the bug, and passes with the fix.
-func (u *user) runImageCommand(bug, fix, failure string) {
+func (u *user) runImageCommand(bug, fix, test, failure string) {
 	u.t.Helper()
 	const command = "/opt/drydock/bin/drydock-test"
-	u.run(1, "shell", bug, "--", command).says(failure)
-	u.run(0, "shell", bug, "--patch", fix, "--", command)
+	u.run(1, "shell", bug, "--", command, test).says(failure)
+	u.run(0, "shell", bug, "--patch", fix, "--", command, test)
 }

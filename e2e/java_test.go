@@ -221,7 +221,8 @@ func TestJavaWithNoBuildFileAndJUnit3(t *testing.T) {
 	p.write("tally/fix.diff", p.diff(p.fix))
 	p.write("tally/bug.toml", `fix = "fix.diff"`)
 	p.admit("tally.StepsTest::testOdd")
-	p.runImageCommand(p.bug, "gold", "testOdd")
+	p.runImageCommand(p.bug, "gold", "tally.StepsTest::testOdd", "expected:<2>")
+	p.run(1, "shell", p.bug, "--patch", "gold", "--", "/opt/drydock/bin/drydock-test", "tally.ExitTest")
 	cases := []javaCase{
 		{"fix", nil, "plausible all 5 "},
 		{"resource", []javaEdit{{"word.txt", "one", "two"}}, "regression tally.StepsTest::testWord"},
@@ -250,7 +251,7 @@ func TestJavaGradleWithNoSettings(t *testing.T) {
 	}, javaEdit{"Sum.java", "a - b", "a + b"})
 	p.notes = []string{"Gradle 8.11.1 is used in place of the wrapper's 8.5"}
 	p.admit("SumTest::adds")
-	p.runImageCommand(p.bug, p.write("fix.diff", p.diff(p.fix)), "one and one FAILED")
+	p.runImageCommand(p.bug, p.write("fix.diff", p.diff(p.fix)), "SumTest::adds", "one and one FAILED")
 	cases := []javaCase{
 		{"fix", nil, "plausible all 3 "},
 		{"unknown-name", []javaEdit{{"Sum.java", "a + b", "a + c"}}, "compile_failed src/main/java/Sum.java:2: cannot find symbol"},

@@ -187,7 +187,7 @@ class Items(TestCase):
 		u.edit("fix.diff", "shop/prices.py", "USUAL = 1", "USUAL = 2"), u.edit("dear.diff", "shop/prices.py", "USUAL = 1", "USUAL = 9"),
 	})
 	equal(t, "the outcomes", column(verdicts, "outcome"), []string{"plausible", "regression"})
-	u.runImageCommand("site", "fix.diff", "FAIL: test_price")
+	u.runImageCommand("site", "fix.diff", "shop/tests.py::Items::test_price", "FAIL: test_price")
 }
 
 func TestDoctestsAloneAndAGeneratedModule(t *testing.T) {

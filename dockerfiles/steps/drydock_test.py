@@ -88,23 +88,23 @@ def run_java(tests: Record, names: List[str]) -> int:
     elif not project["tool"]:
         suite = project["suites"][0]
         (folder / "tests.xml").write_bytes(ant_file(suite, names or suite["tests"]).encode())
-        command = f"CLASSPATH='{':'.join(suite['frameworks'])}' ant -f {folder}/tests.xml"
+        command = f"ant -f {folder}/tests.xml"
     status = subprocess.call(["bash", "-c", project["compile"]]) or subprocess.call(["bash", "-c", command])
     # init.gradle has Gradle go on after a failure, which only the reports then show.
     return status or any(b"<failure>" in Path(report).read_bytes() for report in glob.glob(f"{folder}/TEST-*.xml"))
 
 
 def ant_file(suite: Record, names: List[str]) -> str:
-    """A build file that runs tests of a project which has no build tool."""
+    """Runs tests of a project that has no build tool. They are forked, or one that exits would end Ant too."""
     tests = ""
     for name in names:
         owner, _, method = name.partition("::")
         methods = f"methods={quoteattr(method)}" if method else ""
         tests += f"<test name={quoteattr(owner)} {methods}/>"
-    classpath = ":".join(entry for entry in suite["classpath"] if entry not in suite["frameworks"])
+    classpath = ":".join(suite["classpath"] + suite["frameworks"])
     return (
         "<project default='test' basedir='/work'><target name='test'>"
-        f"<junit includeantruntime='no' failureproperty='failed'><classpath path={quoteattr(classpath)}/>"
+        f"<junit fork='yes' failureproperty='failed'><classpath path={quoteattr(classpath)}/>"
         f"<formatter type='brief' usefile='false'/>{tests}</junit><fail if='failed'>Tests failed.</fail>"
         "</target></project>"
     )
