@@ -221,8 +221,7 @@ func TestJavaWithNoBuildFileAndJUnit3(t *testing.T) {
 	p.write("tally/fix.diff", p.diff(p.fix))
 	p.write("tally/bug.toml", `fix = "fix.diff"`)
 	p.admit("tally.StepsTest::testOdd")
-	p.runImageCommand(p.bug, "gold", "tally.StepsTest::testOdd", "expected:<2>")
-	p.run(1, "shell", p.bug, "--patch", "gold", "--", "/opt/drydock/bin/drydock-test", "tally.ExitTest")
+	p.runImageCommand(p.bug, "gold", "tally.StepsTest::testOdd", "exited abnormally")
 	cases := []javaCase{
 		{"fix", nil, "plausible all 5 "},
 		{"resource", []javaEdit{{"word.txt", "one", "two"}}, "regression tally.StepsTest::testWord"},

@@ -89,7 +89,7 @@ class _Plugin:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any, parser: Any, args: List[str]) -> Iterator[None]:
         _quieten(early_config.known_args_namespace, parser, args)
-        outcome: Any = yield
+        outcome: Any = (yield)  # Python before 3.8 needs the brackets.
         if outcome.excinfo and type(outcome.excinfo[1]).__name__ == "ConftestImportFailure":
             self._report_conftest(outcome.excinfo[1])
 
