@@ -57,6 +57,8 @@ type Options struct {
 	// Lock, Bundle and AptSources are paths. A run's folder stands for the lock in it.
 	Lock, Bundle, AptSources string
 	MaxDisk                  int64
+	// Run is the folder of a run that is resumed or replayed. An image that its lock has keeps its admission.
+	Run string
 	// Edition, Readmit and AcceptRebuild are those of images.Options.
 	Edition                int
 	Readmit, AcceptRebuild bool
@@ -152,6 +154,9 @@ func (o Options) imageOptions(ctx context.Context) (opts images.Options, err err
 		if opts.Lock, err = ReadLock(o.Lock); err != nil {
 			return opts, err
 		}
+	}
+	if o.Run != "" {
+		opts.RunLock, _ = ReadLock(o.Run) // Without one, the bugs are admitted again.
 	}
 	if o.AptSources != "" {
 		if opts.AptSources, err = readAptSources(o.AptSources); err != nil {

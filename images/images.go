@@ -1,7 +1,7 @@
 // Package images builds each bug's image from its recipe, and has it admitted.
 //
 // An image is a stack of layers, each made by one step and shared by all bugs with the
-// same steps so far: base, system, toolchain, dependencies, tree and test runner.
+// same steps so far: base, system, toolchain, dependencies, tree and test command.
 package images
 
 import (
@@ -50,6 +50,9 @@ type Options struct {
 	Bundle *bundle.Bundle
 	// Imported has the bugs that were imported, whose images are used while their recipes are the same.
 	Imported *bundle.Bundle
+	// RunLock is the lock of a run that is resumed or replayed. It decides no image, but an image
+	// that it has keeps its admission, so that a newer runner cannot change the run's tests or prompts.
+	RunLock *lock.File
 	// AcceptRebuild takes a rebuilt image that is not the locked one, and admits it afresh.
 	AcceptRebuild bool
 	// AptSources replaces the apt sources in a rebuild, for versions that only an archive still has.
@@ -217,6 +220,9 @@ func (b *Builder) Acquire(ctx context.Context, bug *bench.Bug) (*Environment, er
 func (w *work) prepareBug(ctx context.Context) (*Environment, error) {
 	p, err := w.findPin(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := w.checkEdition(p); err != nil {
 		return nil, err
 	}
 	w.under = p

@@ -24,7 +24,8 @@ type harness struct {
 // harnessOptions returns those of the settings, with the display for all that is said.
 func (a *app) harnessOptions(s *selection) drydock.Options {
 	opts := s.Harness()
-	opts.Edition, opts.Readmit, opts.Log = s.edition, a.readmit, a.logger(nil)
+	opts.Edition, opts.Run = s.edition, s.runDir
+	opts.Readmit, opts.Log = a.readmit, a.logger(nil)
 	opts.Warn = func(text string) { a.display.Note("warning: %s", text) }
 	opts.Note = func(text string) { a.display.Note("%s", text) }
 	opts.Progress = a.step
