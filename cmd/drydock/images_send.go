@@ -220,7 +220,7 @@ func (a *app) send(ctx context.Context, s *selection, w *bundle.Writer, to desti
 	return failed, traffic, err
 }
 
-const repositoryHelp = `REPOSITORY is HOST[:PORT]/NAME[:PREFIX]. An edition keeps a set of bugs apart from others
+const repositoryHelp = `REPOSITORY is HOST[:PORT]/NAME[:PREFIX]. A prefix keeps a set of bugs apart from others
 under the same name. The credentials are those of ` + "`docker login`."
 
 func (a *app) registry(address string, insecure bool, cacheDir string) (*bundle.Registry, error) {

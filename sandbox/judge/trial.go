@@ -181,6 +181,25 @@ func (t *trial) findTriggers(ctx context.Context) (err error) {
 	return t.checkTriggers("is unstable")
 }
 
+// skips returns a sentence on the skipped tests, one of which may be the test that shows the bug.
+func (t *trial) skips() string {
+	count, counts, commonest := 0, map[string]int{}, ""
+	for _, left := range t.LeftOut {
+		if !strings.HasPrefix(left.Reason, skipped) {
+			continue
+		}
+		count++
+		counts[left.Reason]++
+		if counts[left.Reason] > counts[commonest] {
+			commonest = left.Reason
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(". If it is among the skipped tests (%d; most often %q), `drydock build -v` lists what each needs", count, commonest)
+}
+
 // checkTriggers compares the triggers with the dataset's, and rejects a bug with none left.
 func (t *trial) checkTriggers(fault string) error {
 	t.Unlisted, t.Unconfirmed = nil, nil
@@ -189,7 +208,7 @@ func (t *trial) checkTriggers(fault string) error {
 		if t.fix != nil {
 			return reject("no test fails without the reference fix and passes with it; add a test that shows the bug")
 		}
-		return reject("no test fails (%d pass), so there is nothing to repair; add a test that shows the bug", len(t.Tests))
+		return reject("no test fails (%d pass), so there is nothing to repair; add a test that shows the bug%s", len(t.Tests), t.skips())
 	}
 	if len(names) == 0 {
 		return nil
