@@ -141,11 +141,11 @@ func (e *Environment) DjangoCommand() []string {
 			}
 		}
 	}
-	for _, script := range e.djangoScripts() {
-		if path.Base(script) == "manage.py" {
-			return []string{script, "test"}
+	if scripts := e.djangoScripts(); len(scripts) > 0 {
+		if path.Base(scripts[0]) == "manage.py" {
+			return []string{scripts[0], "test"}
 		}
-		return []string{script}
+		return scripts[:1]
 	}
 	settings := e.DjangoSettings()
 	if settings == "" {
