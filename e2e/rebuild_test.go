@@ -24,14 +24,14 @@ func TestALockHoldsARebuildToItsVersions(t *testing.T) {
 	id := readJSON(t, u.path("drydock.lock"))["bugs"].([]any)[0].(object)["image"]
 
 	u.run(1, "build", filepath.Join(examples, "ledger"), "--lock", "drydock.lock").says("project:ledger is not in the lock")
-	u.run(1, "build", bug, "--lock", "drydock.lock", "--python", "3.8").says("the runtime is to be 3.8, and was 3.9")
+	u.run(1, "build", bug, "--lock", "drydock.lock", "--python", "3.8").says("the runtime is to be 3.8, and was 3.12")
 	u.write("cart/project/cart/new.py", "")
 	u.run(1, "validate", bug, "--patch", "gold", "--lock", "drydock.lock", "--out", "refused", "--json").says("the source differs in cart/new.py")
 	must(t, os.Remove(u.path("cart/project/cart/new.py")))
 
 	lab := newLab(t, nil)
 	build := []string{"build", u.path(bug), "--json", "--admission-runs", "1", "--lock"}
-	rebuilt := lab.run(0, append(build, u.path("drydock.lock"))...).says("building Python 3.9")
+	rebuilt := lab.run(0, append(build, u.path("drydock.lock"))...).says("building Python 3.12")
 	equal(t, "the rebuilt image", rebuilt.lines("image")[0]["image"], id)
 	if strings.Contains(rebuilt.stderr.String(), "admitting") {
 		t.Errorf("the locked admission was not taken: %s", rebuilt)

@@ -183,21 +183,17 @@ func (t *trial) findTriggers(ctx context.Context) (err error) {
 
 // skips returns a sentence on the skipped tests, one of which may be the test that shows the bug.
 func (t *trial) skips() string {
-	count, counts, commonest := 0, map[string]int{}, ""
+	var reasons []string
 	for _, left := range t.LeftOut {
-		if !strings.HasPrefix(left.Reason, skipped) {
-			continue
-		}
-		count++
-		counts[left.Reason]++
-		if counts[left.Reason] > counts[commonest] {
-			commonest = left.Reason
+		reason, isSkipped := strings.CutPrefix(left.Reason, skipped+": ")
+		if isSkipped && !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
 		}
 	}
-	if count == 0 {
+	if len(reasons) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(". If it is among the skipped tests (%d; most often %q), `drydock build -v` lists what each needs", count, commonest)
+	return ". Or it is one of those that are skipped, which say: " + listed(reasons)
 }
 
 // checkTriggers compares the triggers with the dataset's, and rejects a bug with none left.
@@ -231,7 +227,9 @@ func (t *trial) repeat(ctx context.Context) error {
 	// The last run must drop nothing, since taking a test out can change those after it.
 	for run, steady := 1, false; run <= needed || !steady; run++ {
 		if run > needed+maxExtraRuns {
-			return reject("the suite is unstable: in each of several runs, further tests changed their result")
+			last := t.LeftOut[len(t.LeftOut)-1]
+			return reject("the suite is unstable: in each of several runs, further tests changed their result, last %s (%s); "+
+				"narrow the suite with tests = [...] in bug.toml", last.Test, last.Reason)
 		}
 		rep, err := t.survey(ctx, fmt.Sprintf("repeat %d", run), t.driver, t.fix, t.guarded())
 		if err != nil {
