@@ -82,7 +82,7 @@ var (
 	missingProgram = regexp.MustCompile(`Cannot run program "([^"]+)"|([\w.+-]+): (?:command )?not found\b|ExecutableNotFound: failed to execute \W*(?:\w+\(')?([\w.-]+)`)
 	missingLibrary = regexp.MustCompile(`(lib[\w.+-]+\.so[\d.]*): cannot open shared object file`)
 	missingService = regexp.MustCompile(`(?i)Temporary failure in name resolution|Name or service not known|Network is unreachable|` +
-		`Connection refused|Connect call failed|All connection attempts failed|Failed to establish a new connection|NameResolutionError|` +
+		`Connection refused|Connect call failed|All connection attempts failed|Failed to establish a new connection|NameResolutionError|NewConnectionError|` +
 		`Could not resolve host|Cannot connect to host|could not connect to server|connection to server .* failed|Can't connect to .*server|` +
 		`UnknownHostException|NoRouteToHostException|valid Docker environment|Error while fetching server API version`)
 	missingVariable = regexp.MustCompile(`^KeyError: '([A-Z][A-Z0-9_]+)'$`)
@@ -137,12 +137,24 @@ func newDiagnoser(p *policy) *diagnoser {
 
 // lack returns what a failed or skipped test lacks. Its Kind is empty if the failure does not show that.
 func (d *diagnoser) lack(f Failure) Lack {
+	f.Message = wholeMessage(f)
 	for _, find := range []func(Failure) Lack{d.module, d.file, d.program, d.setting, d.other} {
 		if l := find(f); l.Kind != "" {
 			return l
 		}
 	}
 	return Lack{}
+}
+
+// wholeMessage takes the rest of a message that was cut short from the trace. The error of a
+// client library often names its cause last.
+func wholeMessage(f Failure) string {
+	start, wasCut := strings.CutSuffix(f.Message, "…")
+	if at := strings.LastIndex(f.Trace, start); wasCut && at >= 0 {
+		line, _, _ := strings.Cut(f.Trace[at:], "\n")
+		return line
+	}
+	return f.Message
 }
 
 // module also looks at the error behind one that asks for a package to be installed.

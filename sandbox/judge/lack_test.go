@@ -47,6 +47,7 @@ func TestWhichFailuresAreTheEnvironments(t *testing.T) {
 		{noFile + "'/tmp/pytest-0/out.txt'", inTest, ""},
 		{"OSError: libcairo.so.2: cannot open shared object file", "", "the library libcairo.so.2"},
 		{"ConnectionRefusedError: [Errno 111] Connection refused", "", "the network, or a service"},
+		{"kit.Down: port 7700 (caused by…", "E   kit.Down: port 7700 (caused by Connection refused)\n", "the network, or a service"},
 		{"KeyError: 'API_TOKEN'", inTest + environ, "the setting API_TOKEN"},
 		{"KeyError: 'API_TOKEN'", inSource + environ, ""},
 		{"KeyError: 'API_TOKEN'", inTest, ""},

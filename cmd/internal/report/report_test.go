@@ -47,7 +47,7 @@ Without a patch (1): c.
 func TestUntrustedTextIsShownButInert(t *testing.T) {
 	const hostile = "\x1b]0;x\a\r"
 	env := &images.Environment{Image: "sha256:0", Notes: []string{hostile}, Admission: &judge.Admission{
-		Reason: hostile, Triggers: []string{hostile}, LeftOut: []judge.LeftOut{{Test: hostile}},
+		Admitted: true, Reason: hostile, Triggers: []string{hostile}, LeftOut: []judge.LeftOut{{Test: hostile}},
 	}}
 	table := BuildTable{Verbose: true}
 	text := table.Row(NewBuild(hostile, env, nil, 0)) + table.Row(NewBuild("b", nil, errors.New(hostile), 0)) +
