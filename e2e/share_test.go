@@ -25,6 +25,8 @@ func TestAnotherLabGetsTheSameImagesAndVerdicts(t *testing.T) {
 	for _, name := range []string{"cart", "ranges"} {
 		must(t, os.CopyFS(u.path(name), os.DirFS(filepath.Join(examples, name))))
 	}
+	// The Python of the runner in a Java image, so that the two share that layer.
+	u.write("cart/bug.toml", "runtime = '3.9'\n"+readFile(t, u.path("cart", "bug.toml")))
 	bugs := []string{"project:cart", "project:ranges"}
 	u.run(0, "repair", "cart", "ranges", "--patches", "2", "--all-patches", "--seed", "7", "--out", "run")
 	exported := u.run(0, "images", "export", "cart", "ranges", "-o", "bugs.tar", "--json").lines("image", "ref")

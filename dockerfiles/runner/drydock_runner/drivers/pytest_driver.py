@@ -203,7 +203,13 @@ class PytestDriver(PythonDriver):
         arguments = self._arguments + [f"--ignore={name}" for name in skipped]
         arguments += [target for target in targets if target not in selection.skip]
         sys.argv = ["pytest", *arguments]
-        return int(pytest.main(arguments, plugins=[_Plugin(self, request)])) == 0
+        try:
+            return int(pytest.main(arguments, plugins=[_Plugin(self, request)])) == 0
+        except ImportError as error:
+            # A plugin may import the project's settings before pytest handles errors itself.
+            message = f"{type(error).__name__}: {error}".partition("\n")[0]
+            self.report.result(EVERYTHING, FAILED, message, traceback.format_exc())
+            return False
 
 
 create = PytestDriver
