@@ -194,7 +194,7 @@ func TestAModuleThatAPluginMissesIsInstalled(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	gittest.Write(t, u.path("kit"), map[string]string{
-		"pytest.ini": "[pytest]\naddopts = -p settings\n", "settings.py": "import six\n", "requirements-extra.txt": "six\n",
+		"pytest.ini": "[pytest]\naddopts = -p settings\n", "settings.py": "def pytest_load_initial_conftests(): import six\n", "requirements-extra.txt": "six\n",
 		"kit.py": "A = 1\n", "tests/test_kit.py": "import kit\ndef test_a(): assert kit.A == 2\n",
 	})
 	u.run(0, "build", "kit", "--check", "-v").says("tests/test_kit.py::test_a", "six was installed from requirements-extra.txt")
