@@ -46,7 +46,9 @@ def _name(node: Any) -> str:
 
 
 def _summary(report: Any) -> str:
-    """The error of a failed report, in one line."""
+    """The error of a failed report, or the reason of a skipped one, in one line."""
+    if isinstance(report.longrepr, tuple):
+        return str(report.longrepr[-1]).replace("Skipped: ", "", 1)
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is not None:
         return str(crash.message).strip().partition("\n")[0]
