@@ -78,6 +78,15 @@ func TestTheJobsSystemPackagesAreOptionalAndTheUsersReplaceThem(t *testing.T) {
 	}
 }
 
+func TestAJobsDjangoSettingsCountOnlyIfTheTreeHasThem(t *testing.T) {
+	for module, want := range map[string]string{"conf.ci": "conf.ci", "gone.ci": ""} {
+		files := kit(map[string]string{"conf/ci.py": "", ".github/workflows/ci.yml": workflow("DJANGO_SETTINGS_MODULE=" + module + " pytest")})
+		if got := recipeOf(t, files).Env["DJANGO_SETTINGS_MODULE"]; got != want {
+			t.Errorf("with %s: %q", module, got)
+		}
+	}
+}
+
 func TestThePythonIsOneThatTheProjectTestsOn(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"[3.13]":      {".github/workflows/ci.yml": workflow("pytest")},

@@ -84,6 +84,14 @@ func (e *Environment) namedSettings() string {
 	return e.Variables[djangoSettings]
 }
 
+// hasModule reports whether the tree has a module of that name, under any folder.
+func (e *Environment) hasModule(name string) bool {
+	stem := "/" + strings.ReplaceAll(name, ".", "/")
+	return slices.ContainsFunc(e.tree.Paths(), func(file string) bool {
+		return strings.HasSuffix("/"+file, stem+".py") || strings.HasSuffix("/"+file, stem+"/__init__.py")
+	})
+}
+
 // DjangoSettings returns the module of settings for the tests, or "" if there is none.
 func (e *Environment) DjangoSettings() string {
 	if named := e.namedSettings(); named != "" {

@@ -187,6 +187,10 @@ func (e *Environment) variables() map[string]string {
 	all := map[string]string{}
 	for _, j := range slices.Backward(e.jobs) {
 		for name, value := range j.env {
+			// A workflow can keep stale settings unnoticed, since tox does not pass them on.
+			if name == djangoSettings && !e.hasModule(value) {
+				continue
+			}
 			if variableName.MatchString(name) && !toolVariable.MatchString(name) && !strings.ContainsAny(value, "{$\x00") {
 				all[name] = value
 			}
