@@ -150,7 +150,10 @@ func (d *diagnoser) lack(f Failure) Lack {
 // client library often names its cause last.
 func wholeMessage(f Failure) string {
 	start, wasCut := strings.CutSuffix(f.Message, "…")
-	if at := strings.LastIndex(f.Trace, start); wasCut && at >= 0 {
+	if !wasCut {
+		return f.Message
+	}
+	if at := strings.LastIndex(f.Trace, start); at >= 0 {
 		line, _, _ := strings.Cut(f.Trace[at:], "\n")
 		return line
 	}

@@ -7,13 +7,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"drydock"
 	"drydock/cmd/internal/pack"
 )
 
 // The sandboxes.
 const (
-	Docker    = "docker"
-	Apptainer = "apptainer"
+	Docker    = drydock.Docker
+	Apptainer = drydock.Apptainer
 )
 
 func checkSandbox(name string) (string, error) {

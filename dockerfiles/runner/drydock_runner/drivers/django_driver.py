@@ -9,8 +9,8 @@ import unittest
 from typing import Any, List, Optional, Tuple
 
 from ..protocol import EVERYTHING, FAILED, SKIPPED, Message, Selection
-from .python import PythonDriver, in_tree, relative
-from .unittest_driver import describe, flatten, run_suite, short_name
+from .python import PythonDriver, describe, in_tree, relative
+from .unittest_driver import flatten, run_suite, short_name
 
 
 def _file_of_module(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 import pytest
 
 from ..protocol import EVERYTHING, FAILED, PASSED, PRISTINE, SKIPPED, Message, Reporter, Selection
-from .python import PythonDriver, in_tree, limit_of, relative
+from .python import PythonDriver, describe, in_tree, limit_of, relative
 
 # Plugins that measure, shuffle tests, repeat them until they pass or run them in other processes
 # stay loaded, for their marks, hooks and fixtures. Each is known by where it stores an option, and
@@ -99,8 +99,7 @@ class _Plugin:
         """Report the whole suite as failed, since pytest ends without collecting any of it."""
         error = getattr(failure, "cause", None) or failure.excinfo[1]
         trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
-        message = f"{type(error).__name__}: {error}".partition("\n")[0]
-        self._report.result(EVERYTHING, FAILED, message, trace, limit=limit_of(error))
+        self._report.result(EVERYTHING, FAILED, describe(error), trace, limit=limit_of(error))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -209,8 +208,7 @@ class PytestDriver(PythonDriver):
             return int(pytest.main(arguments, plugins=[_Plugin(self, request)])) == 0
         except ImportError as error:
             # A plugin may import the project's settings before pytest handles errors itself.
-            message = f"{type(error).__name__}: {error}".partition("\n")[0]
-            self.report.result(EVERYTHING, FAILED, message, traceback.format_exc())
+            self.report.result(EVERYTHING, FAILED, describe(error), traceback.format_exc())
             return False
 
 

@@ -42,6 +42,11 @@ def relative(path: object) -> str:
     return text[len(WORK) + 1 :] if in_tree(text) else text
 
 
+def describe(error: BaseException) -> str:
+    """An error's type and the first line of its message."""
+    return f"{type(error).__name__}: {error}".partition("\n")[0]
+
+
 def limit_of(error: Optional[BaseException]) -> str:
     """The limit that an exception says was reached, if any."""
     if isinstance(error, MemoryError):

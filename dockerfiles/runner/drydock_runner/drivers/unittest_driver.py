@@ -9,7 +9,7 @@ import unittest
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from ..protocol import FAILED, PASSED, SKIPPED, WORK, Message, Selection
-from .python import PythonDriver, in_tree, limit_of
+from .python import PythonDriver, describe, in_tree, limit_of
 
 _PATTERNS = ["test*.py"]
 
@@ -27,10 +27,6 @@ def _module_name(file: str) -> str:
     path = f"{WORK}/{file}"
     roots = [root for root in sys.path if in_tree(root) and path.startswith(root + "/")]
     return path[len(max(roots, key=len, default=WORK)) + 1 : -len(".py")].replace("/", ".")
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".partition("\n")[0]
 
 
 def _method(test: Any) -> Any:
