@@ -17,11 +17,11 @@ embedder=sentence-transformers/all-MiniLM-L6-v2
 smallest=HuggingFaceTB/SmolLM2-135M-Instruct
 if [[ ${1:-} == --demo ]]; then
 	shift
-	pull=qwen2.5-coder:1.5b embedder=
+	for_demo=true pull=qwen2.5-coder:1.5b
 	quantize=(--quantize q8_0) # Half the memory, and so twice the speed on a CPU.
 	: "${HF_MODELS:=Qwen/Qwen2.5-Coder-1.5B-Instruct HuggingFaceTB/SmolLM2-1.7B-Instruct}"
 else
-	pull=qwen2.5-coder:0.5b quantize=()
+	for_demo=false pull=qwen2.5-coder:0.5b quantize=()
 	: "${HF_MODELS:=$smallest}"
 fi
 (($#)) || die "usage: $0 [--demo] COMMAND..."
@@ -168,10 +168,10 @@ if [[ -z ${PRIVATE_OLLAMA:-} ]] && api version >/dev/null; then
 	choose_model
 else
 	start_server
-	# Tests always get the same model, and only the demo has no embedder.
-	if [[ -z $embedder ]]; then pull_or_import; else import_model; fi
+	# Tests always get the same model.
+	if $for_demo; then pull_or_import; else import_model; fi
 fi
-[[ -z $embedder ]] || choose_embedder
+$for_demo || choose_embedder
 say "Using the model $model"
 cd "$caller"
 DRYDOCK_TEST_MODEL=$model "$@"

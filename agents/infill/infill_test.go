@@ -1,40 +1,19 @@
 package infill
 
 import (
-	"context"
 	"strings"
 	"testing"
 
 	"drydock/agents"
+	"drydock/agents/internal/agenttest"
 	"drydock/agents/llm"
 	"drydock/bench"
 	"drydock/internal/llmtest"
-	"drydock/internal/patch"
 	"drydock/internal/tree"
 	"drydock/sandbox/judge"
 )
 
 const cart = "def total(prices):\n    net = sum(prices)\n    gross = net - tax(net)\n    log(gross)\n    return gross\n"
-
-// wanting is a judge that accepts only the patch that gives this file.
-type wanting struct {
-	tree tree.Tree
-	file string
-}
-
-func (wanting) Expect(int) {}
-
-func (w wanting) Validate(_ context.Context, diff []byte) (judge.Verdict, error) {
-	p, err := patch.Parse(diff)
-	if err != nil {
-		return judge.Verdict{}, err
-	}
-	changes, _, err := p.Apply(w.tree)
-	if err == nil && string(changes[0].New.Data) == w.file {
-		return judge.Verdict{Outcome: judge.Plausible}, nil
-	}
-	return judge.Verdict{Outcome: judge.TriggerFailed}, err
-}
 
 func repairCart(t *testing.T, server *llmtest.Server, method, fixed string, locations ...bench.Location) agents.Result {
 	t.Helper()
@@ -43,7 +22,7 @@ func repairCart(t *testing.T, server *llmtest.Server, method, fixed string, loca
 		t.Fatal(err)
 	}
 	task := agents.Task{Bug: "project:cart", Language: bench.Python, FromFix: true, Tree: tree.Tree{"cart.py": tree.Text(cart)}, Locations: locations}
-	setup := agents.Setup{Task: task, Model: model, Info: model.Info(), Judge: wanting{task.Tree, fixed}, Settings: agents.Settings{Patches: 6}}
+	setup := agents.Setup{Task: task, Model: model, Info: model.Info(), Judge: agenttest.Judge{Tree: task.Tree, Fixed: fixed}, Settings: agents.Settings{Patches: 6}}
 	result, err := agents.Run(t.Context(), New(Options{Method: method}, nil), setup)
 	if err != nil {
 		t.Fatal(err)

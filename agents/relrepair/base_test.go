@@ -1,7 +1,6 @@
 package relrepair
 
 import (
-	"context"
 	"encoding/json"
 	"flag"
 	"os"
@@ -13,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"drydock/agents"
+	"drydock/agents/internal/agenttest"
 	"drydock/agents/llm"
 	"drydock/bench"
 	"drydock/internal/llmtest"
-	"drydock/internal/patch"
 	"drydock/internal/tree"
 	"drydock/sandbox/judge"
 )
@@ -44,23 +43,6 @@ func cartTask() agents.Task {
 	}
 }
 
-// applier is a judge that applies a patch and accepts it if tax is then added.
-type applier struct{ tree tree.Tree }
-
-func (applier) Expect(int) {}
-
-func (a applier) Validate(_ context.Context, diff []byte) (judge.Verdict, error) {
-	p, err := patch.Parse(diff)
-	if err != nil {
-		return judge.Verdict{}, err
-	}
-	changes, _, err := p.Apply(a.tree)
-	if err == nil && string(changes[0].New.Data) == strings.Replace(cart, "net - tax", "net + tax", 1) {
-		return judge.Verdict{Outcome: judge.Plausible}, nil
-	}
-	return judge.Verdict{Outcome: judge.TriggerFailed}, err
-}
-
 type jsonMemory struct{ saved sync.Map }
 
 func (m *jsonMemory) Save(key string, v any) error {
@@ -83,7 +65,8 @@ func setup(t *testing.T, task agents.Task, window, patches int, replies ...llmte
 	if err != nil {
 		t.Fatal(err)
 	}
-	return agents.Setup{Task: task, Model: model, Info: model.Info(), Judge: applier{task.Tree}, Memory: &jsonMemory{}, Settings: agents.Settings{Patches: patches}}, server
+	addsTax := agenttest.Judge{Tree: task.Tree, Fixed: strings.Replace(cart, "net - tax", "net + tax", 1)}
+	return agents.Setup{Task: task, Model: model, Info: model.Info(), Judge: addsTax, Memory: &jsonMemory{}, Settings: agents.Settings{Patches: patches}}, server
 }
 
 // repairTwice runs the strategy twice: the second run must come from memory alone.

@@ -238,7 +238,7 @@ func TestOverrides(t *testing.T) {
 		Overrides: map[string]Override{
 			"bugsinpy:tqdm:1": {Runtime: "3.6", Env: map[string]string{"B": "2"}, Failing: []string{"tests.test_kit.test_b"}},
 			"tqdm":            {Runtime: "3.7", Env: map[string]string{"A": "1"}, Requirements: []string{"Alpha==2"}, Without: []string{"bravo"}},
-			"project:cart":    {Setup: []string{"true"}},
+			"project:cart":    {Setup: []string{"true"}, AptPackages: []string{"file"}},
 		},
 	}
 	bugs, err := New(opts).Select(t.Context(), []string{"tqdm:1-2", "../../examples/cart"})
@@ -251,12 +251,12 @@ func TestOverrides(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got = append(got, fmt.Sprint(r.Runtimes, r.Env, r.Python.Requirements, r.Setup, r.Tests.Triggers))
+		got = append(got, fmt.Sprint(r.Runtimes, r.Env, r.Python.Requirements, append(r.Setup, r.System...), r.Tests.Triggers))
 	}
 	if diff := cmp.Diff([]string{
 		"[3.6] map[A:1 B:2] [Alpha==2] [] [tests/test_kit.py::test_b]",
 		"[3.7] map[A:1] [Alpha==2] [] [tests/test_kit.py::test_a]",
-		"[3.12 3.9] map[] [] [true] [tests/test_cart.py::test_total_adds_shipping]",
+		"[3.12 3.9] map[] [] [true file] [tests/test_cart.py::test_total_adds_shipping]",
 	}, got); diff != "" {
 		t.Error(diff)
 	}
@@ -264,6 +264,8 @@ func TestOverrides(t *testing.T) {
 		opts.Overrides = map[string]Override{key: {}}
 		contains(t, selected(t, New(opts), "tqdm:1"), "usage: overrides:")
 	}
+	opts.Overrides = map[string]Override{"tqdm": {AptPackages: []string{"a;b"}}}
+	contains(t, selected(t, New(opts), "tqdm:1"), "no name of a Debian package")
 }
 
 func FuzzSelector(f *testing.F) {

@@ -20,6 +20,8 @@ type Override struct {
 	Requirements []string `toml:"requirements" json:"requirements,omitzero"`
 	// Without names packages not to install. Python only.
 	Without []string `toml:"without" json:"without,omitzero"`
+	// AptPackages are Debian packages that are added.
+	AptPackages []string `toml:"apt_packages" json:"apt_packages,omitzero"`
 	// Setup replaces the commands that are run when the image is built.
 	Setup []string `toml:"setup" json:"setup,omitzero"`
 	// Env is added to the environment.
@@ -32,6 +34,9 @@ type Override struct {
 
 func (c *Catalog) checkOverrides() error {
 	for _, key := range slices.Sorted(maps.Keys(c.opts.Overrides)) {
+		if err := bench.CheckDebianPackages(c.opts.Overrides[key].AptPackages); err != nil {
+			return usagef("overrides for %s: %w", key, err)
+		}
 		if strings.HasPrefix(strings.ToLower(key), projectPrefix) {
 			continue
 		}
@@ -87,6 +92,7 @@ func (o Override) apply(r bench.Recipe) *bench.Recipe {
 	if o.Runtime != "" {
 		r.Runtimes = []string{o.Runtime}
 	}
+	r.System = slices.Concat(r.System, o.AptPackages)
 	if o.Setup != nil {
 		r.Setup = o.Setup
 	}

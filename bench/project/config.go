@@ -331,17 +331,13 @@ func (c *config) checkHistory() (err error) {
 	return nil
 }
 
-var debianPackage = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[\w.+:~-]+)?$`)
-
 func (c *config) checkAptPackages() error {
 	if c.AptPackages == nil {
 		return nil
 	}
 	c.AptPackages = strings.Fields(strings.ReplaceAll(strings.Join(c.AptPackages, " "), ",", " "))
-	for _, name := range c.AptPackages {
-		if !debianPackage.MatchString(name) {
-			return c.errorf("apt_packages", `%q is no name of a Debian package; write them as in apt_packages = ["graphviz"]`, name)
-		}
+	if err := bench.CheckDebianPackages(c.AptPackages); err != nil {
+		return c.errorf("apt_packages", "%v", err)
 	}
 	return nil
 }

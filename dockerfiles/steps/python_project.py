@@ -95,12 +95,14 @@ class Project:
         installer = self._installer
         # A version that the recipe asks for is the user's choice.
         chosen = {name_of(line) for line in installer.wanted if re.search(r"^[^;]*[<>=@]", line)}
+        tried: List[str] = []
         # A missing package is reported without its version range, which a second look gives.
         for _ in range(2):
             needs = [need for owner, need in installer.unmet() if owner in installer.own]
-            needs = [need for need in needs if name_of(need) not in chosen]
+            needs = [need for need in needs if name_of(need) not in chosen and need not in tried]
             if not needs:
                 break
+            tried += needs
             if installer.lenient:
                 self._replace(needs)
             else:

@@ -221,6 +221,17 @@ func TestALongSuiteIsCutToTheTestsNearestTheBug(t *testing.T) {
 	}
 }
 
+func TestSlowTriggersLeaveTimeForOtherTests(t *testing.T) {
+	suite, trigger := longSuite()
+	for n := 990; n < 1000; n++ {
+		suite.tests()[n].seconds = 8
+	}
+	a := mustAdmit(t, New(suite, Options{}), suite.subject(t, naming(trigger)), AdmitOptions{})
+	if c := a.Cut; c == nil || c.Files < 2 || c.Tests < 25 || c.Tests > 35 {
+		t.Errorf("got the cut %+v", c)
+	}
+}
+
 func TestATriggerThatNothingNamesIsFoundBeyondTheBudget(t *testing.T) {
 	for _, edit := range []func(*bench.Recipe){nil, withoutFix} {
 		suite, trigger := longSuite()

@@ -17,6 +17,9 @@ const (
 	// cutShare is the part of the budget that the tests of a cut suite get, since they run twice:
 	// to be chosen, and as the admitted set.
 	cutShare = 0.5
+	// triggersShare is the most of that time which the triggers' own files are charged, so that
+	// slow ones do not leave a patch with no other test.
+	triggersShare = 0.5
 	// maxBatches bounds the runs in which the nearest tests are found.
 	maxBatches = 8
 	// A batch is meant to take batchShare of the time that is left, and none begins with less than
@@ -188,7 +191,11 @@ func (t *trial) nearestTests(ctx context.Context) (all *report, untried []string
 			count /= 2
 			continue
 		}
-		limit.Spent, limit.Awaited = limit.Spent+rep.testSeconds(), nil
+		limit.Spent += rep.testSeconds()
+		ranOut := rep.stopped
+		if len(limit.Awaited) > 0 {
+			limit.Spent, limit.Awaited, ranOut = min(limit.Spent, triggersShare*limit.Seconds), nil, false
+		}
 		for _, res := range rep.results {
 			tried[fileOf(res.Test)] = true
 		}
@@ -198,7 +205,7 @@ func (t *trial) nearestTests(ctx context.Context) (all *report, untried []string
 		}
 		all, waiting = merge(all, rep), waiting[count:]
 		left := limit.Seconds - limit.Spent
-		if rep.stopped || len(waiting) == 0 || left < leastShare*limit.Seconds {
+		if ranOut || len(waiting) == 0 || left < leastShare*limit.Seconds {
 			break
 		}
 		affordable := float64(bytesDone) * batchShare * left / max(limit.Spent, 0.001)
