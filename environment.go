@@ -78,7 +78,8 @@ func (e *Environment) Gold(ctx context.Context) (judge.Verdict, error) {
 }
 
 // Setup returns what a strategy needs of the bug: its Task, the judge and the probe. Add a
-// model and settings, and give it to agents.Run.
+// model and settings, and give it to agents.Run. If the bug has hidden tests, that judge does
+// not know them: give the result's Submission to Validate afterwards.
 func (e *Environment) Setup() (agents.Setup, error) {
 	session, err := e.Session()
 	if err != nil {
@@ -89,10 +90,8 @@ func (e *Environment) Setup() (agents.Setup, error) {
 		return agents.Setup{}, err
 	}
 	h := e.harness
-	return agents.Setup{
-		Task: task, Judge: session, Probe: session,
-		Settings: agents.Settings{Jobs: h.info.Jobs}, CacheDir: h.opts.CacheDir, Log: h.opts.Log,
-	}, nil
+	s := agents.Setup{Task: task, Settings: agents.Settings{Jobs: h.info.Jobs}, CacheDir: h.opts.CacheDir, Log: h.opts.Log}
+	return s.JudgedBy(session), nil
 }
 
 // Close ends the bug's containers and releases its image. It may be called more than once.

@@ -26,6 +26,8 @@ type Strategy struct {
 	// Deprecated: FindsFault has no effect. Every strategy runs even where no suspect
 	// line is found, and one that needs a location returns ErrNoLocation.
 	FindsFault bool
+	// Explores gives the strategy all suspects at once, where another is run on each in turn.
+	Explores bool
 	// OtherModels are opened as Setup.Others.
 	OtherModels []string
 	// Patches is the most candidates that the strategy makes for one place when
@@ -49,16 +51,18 @@ type Task struct {
 	Failures []judge.Failure
 }
 
-// NewTask returns what a strategy may see of a bug, whose triggers fail as given.
-func NewTask(bug *bench.Bug, recipe *bench.Recipe, failures []judge.Failure) (Task, error) {
-	locations, fromFix, err := recipe.Suspects()
-	if err != nil {
+// NewTask returns what a strategy may see of a bug, whose triggers fail as given. Of a bug with
+// hidden tests that is neither their failures nor the place of its fix.
+func NewTask(bug *bench.Bug, recipe *bench.Recipe, failures []judge.Failure) (task Task, err error) {
+	task = Task{Bug: bug.ID, Language: bug.Language, Report: bug.Report, Facts: bug.Facts, Tree: recipe.Tree}
+	if recipe.Tests.Hidden != nil {
+		return task, nil
+	}
+	task.Failures = failures
+	if task.Locations, task.FromFix, err = recipe.Suspects(); err != nil {
 		return Task{}, err
 	}
-	return Task{
-		Bug: bug.ID, Language: bug.Language, Report: bug.Report, Facts: bug.Facts,
-		Tree: recipe.Tree, Locations: locations, FromFix: fromFix, Failures: failures,
-	}, nil
+	return task, nil
 }
 
 // Model gives samples. It reports a prompt that does not fit as llm.ErrPromptTooLong.
@@ -148,6 +152,7 @@ const (
 	Given   = "given"   // the lines that the user named
 	Traced  = "trace"   // the project's frames in the failures' traces
 	Called  = "calls"   // the project's functions that the failing tests call
+	Worded  = "report"  // the functions that match the report's words, where no test fails
 )
 
 // Tell passes a few words on what is being done to Progress, if that is set.

@@ -38,12 +38,15 @@ func suspectOf(u code.Unit) Suspect {
 
 // Ranking is where the fault may be, likeliest first.
 type Ranking struct {
-	// Localization is Covered or, without coverage, Traced or Called.
+	// Localization is Covered or, without coverage, Traced or Called. Without a failing test it is Worded.
 	Localization string    `json:"localization"`
 	Suspects     []Suspect `json:"suspects"`
 	// Note says why there is no coverage, or what it lacks.
 	Note string `json:"note,omitempty"`
 }
+
+// isOrdered reports whether the suspects have scores, and so an order that is worth following.
+func (r Ranking) isOrdered() bool { return r.Localization == Covered || r.Localization == Worded }
 
 // Rank finds the likeliest places of the fault. It never looks at the task's Locations.
 func (s Setup) Rank(ctx context.Context) (Ranking, error) {
@@ -57,6 +60,11 @@ func (s Setup) Rank(ctx context.Context) (Ranking, error) {
 
 func (s Setup) rank(ctx context.Context) (Ranking, error) {
 	source := s.Task.Source()
+	if len(s.Task.Failures) == 0 && s.Probe == nil {
+		if suspects, err := source.rankByReport(ctx); err != nil || len(suspects) > 0 {
+			return Ranking{Localization: Worded, Suspects: suspects}, err
+		}
+	}
 	coverage := judge.Coverage{Note: "the bug's tests are not at hand"}
 	if s.Probe != nil {
 		s.Tell("finding the lines that each test runs")

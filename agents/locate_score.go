@@ -157,13 +157,7 @@ func (b board) addText(ctx context.Context) error {
 		byPath[m.Path] = m
 	}
 	for _, u := range b.units {
-		own := 0.0
-		for _, f := range byPath[u.Path].Functions {
-			if u.Start <= f.Line && f.Line <= u.End && lastName(f.Name) == lastName(u.Name) {
-				own = max(own, f.Score)
-			}
-		}
-		u.text = (own + byPath[u.Path].Score/matches[0].Score) / 2
+		u.text = (scoreOf(u.Unit, byPath[u.Path]) + byPath[u.Path].Score/matches[0].Score) / 2
 	}
 	return nil
 }

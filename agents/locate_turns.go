@@ -32,10 +32,10 @@ func (s Setup) Located(ctx context.Context, strategy Strategy) (Result, error) {
 		}
 	case err != nil:
 		return r, err
-	case ranking.Localization == Covered:
-		r, err = s.inTurn(ctx, strategy, ranking.Suspects)
+	case ranking.isOrdered() && !strategy.Explores:
+		r, err = s.inTurn(ctx, strategy, ranking)
 	default:
-		// A guess without coverage has no order worth following, so all of it is one place.
+		// A guess has no order worth following, so all of it is one place.
 		r, err = strategy.Repair(ctx, s.at(ranking.Localization, ranking.Suspects...))
 	}
 	if fault := s.rememberMarks(r); fault != nil {
@@ -62,6 +62,11 @@ func (s Setup) suspects(ctx context.Context) (Ranking, error) {
 	return Once(s, "suspects", func() (Ranking, error) { return s.shortlist(ctx) })
 }
 
+var rankedBy = map[string]string{
+	Covered: "ranked by the tests that run each line, the stack trace and the report",
+	Worded:  "ranked by the report alone, as no test fails",
+}
+
 // shortlist ranks the suspects, and puts those that will be tried in the bug's story.
 func (s Setup) shortlist(ctx context.Context) (Ranking, error) {
 	r, err := s.Rank(ctx)
@@ -69,9 +74,9 @@ func (s Setup) shortlist(ctx context.Context) (Ranking, error) {
 		return r, err
 	}
 	summary := fmt.Sprintf("guessed from the %s alone, for want of coverage: %s", r.Localization, r.Note)
-	if r.Localization == Covered {
+	if r.isOrdered() {
 		r.Suspects = r.Suspects[:min(len(r.Suspects), cmp.Or(s.Settings.Probe.Suspects, DefaultSuspects))]
-		if summary = "ranked by the tests that run each line, the stack trace and the report"; r.Note != "" {
+		if summary = rankedBy[r.Localization]; r.Note != "" {
 			summary += "; " + r.Note
 		}
 	}
@@ -98,18 +103,18 @@ func linesOf(suspects []Suspect) []bench.Location {
 
 // inTurn shares the bug's patches between the suspects. The result's Locations are those
 // of the turn that repaired the bug, or else all that were tried.
-func (s Setup) inTurn(ctx context.Context, strategy Strategy, suspects []Suspect) (Result, error) {
-	patches := s.Settings.Patches
+func (s Setup) inTurn(ctx context.Context, strategy Strategy, ranking Ranking) (Result, error) {
+	patches, suspects := s.Settings.Patches, ranking.Suspects
 	if patches == 0 && strategy.Patches > 0 {
 		patches = max(strategy.Patches, len(suspects))
 	}
-	total := Result{Localization: Covered}
+	total := Result{Localization: ranking.Localization}
 	for i, suspect := range suspects {
 		left := patches - len(total.Candidates)
 		if err := s.Spent(); err != nil || patches > 0 && left <= 0 {
 			return total, err
 		}
-		turn := s.at(Covered, suspect).Share(fmt.Sprintf("place%d", i+1), share(left, i+1, len(suspects)))
+		turn := s.at(ranking.Localization, suspect).Share(fmt.Sprintf("place%d", i+1), share(left, i+1, len(suspects)))
 		turn.Progress = func(doing string) { s.Tell("place %d of %d: %s", i+1, len(suspects), doing) }
 		s.Record(ctx, Step{Stage: locateStage, Kind: "place", Summary: fmt.Sprintf("%s is %s", turn.Scope, suspect.Label())})
 		r, err := strategy.Repair(ctx, turn)

@@ -22,6 +22,8 @@ const (
 	NotJudged     = "not_judged"
 	// Repeated is a draft that failed before, in another layout or with other comments.
 	Repeated = "repeated"
+	// NotHandedIn broke none of the tests at hand, but another candidate went to the hidden ones.
+	NotHandedIn = "not_handed_in"
 )
 
 // Candidate is one attempt at a patch.

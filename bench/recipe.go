@@ -82,6 +82,9 @@ type PythonBuild struct {
 	// Common are the Requirements that a dataset's other bugs of the project have too. They get
 	// a layer of their own, which those bugs share.
 	Common []string `json:",omitzero"`
+	// Prebuilt are further exact versions, which a dataset had from conda. Each is installed only if
+	// the index has a wheel of it, since conda's name may mean something else there, or a long build.
+	Prebuilt []string `json:",omitzero"`
 	// Lock is the project's own record of versions, which the packages above are held to.
 	Lock *PythonLock `json:",omitzero"`
 	// Optional is all else that the project declares. Of it, only what provides a module
@@ -117,7 +120,7 @@ type Declared struct {
 
 // Tests says how a tree's tests are run.
 type Tests struct {
-	// Driver names the in-container runner: "pytest", "unittest", "django", "build" or "cases".
+	// Driver names the in-container runner: "pytest", "unittest", "django", "sympy", "build" or "cases".
 	Driver string
 	// Quick names a driver that takes Driver's place where admission shows that
 	// both give the same per-test results.
@@ -137,6 +140,16 @@ type Tests struct {
 	// Cases loads the standard-input cases for the "cases" driver. It is nil when
 	// the dataset's tests are not at hand: patches then cannot be judged.
 	Cases func() ([]Case, error) `json:"-"`
+	// Hidden, if set, grade a patch in place of all the above. They are in no image.
+	Hidden *HiddenTests `json:",omitzero"`
+}
+
+// HiddenTests grade a patch, and are never shown to what makes it.
+type HiddenTests struct {
+	// Patch is a diff against the tree. The files that it adds or changes hold the tests.
+	Patch []byte
+	// FailToPass and PassToPass name the tests that must pass, as their framework prints them.
+	FailToPass, PassToPass []string
 }
 
 // Case is one run of a program on a fixed input.

@@ -43,6 +43,8 @@ type pythonPlan struct {
 	Date    string   `json:"date,omitempty"`
 	Lenient bool     `json:"lenient,omitempty"`
 	Name    string   `json:"name,omitempty"`
+	// Prebuilt are further pins, which are left out where they have no wheel.
+	Prebuilt []string `json:"prebuilt,omitempty"`
 	// Extra may be left out where it cannot be installed.
 	Extra   []string          `json:"extra,omitempty"`
 	Lock    *bench.PythonLock `json:"lock,omitempty"`
@@ -133,6 +135,9 @@ func packageSteps(edition int, r *bench.Recipe, plan pythonPlan) []step {
 	}
 	var pinned []string
 	named := map[string]bool{}
+	for _, pin := range build.Prebuilt {
+		named[packageName(pin)] = true
+	}
 	for i, line := range slices.Concat(build.Requirements, build.Extra) {
 		name, isExtra := packageName(line), i >= len(build.Requirements)
 		switch {
@@ -149,8 +154,10 @@ func packageSteps(edition int, r *bench.Recipe, plan pythonPlan) []step {
 	slices.Sort(plan.Wanted)
 	if build.Lenient {
 		var steps []step
+		prebuilt := build.Prebuilt
 		for _, pins := range pinnedLayers(pinned, build.Common) {
-			steps = append(steps, round("pinned", pythonPlan{Wanted: pins, Lenient: true}))
+			steps = append(steps, round("pinned", pythonPlan{Wanted: pins, Prebuilt: prebuilt, Lenient: true}))
+			prebuilt = nil
 		}
 		return append(steps, round("unpinned", plan))
 	}

@@ -110,8 +110,9 @@ func commandStep(edition int, r *bench.Recipe, v variant) step {
 		tests["paths"] = r.Python.Paths
 	}
 	s.Files[testsFile] = jsonFile(tests)
-	if r.Tests.Driver == "pytest" {
+	if r.Tests.Driver == "pytest" && r.Tests.Hidden == nil {
 		// pytest rewrites assertions as it loads a test, which is slow unless that is cached.
+		// Hidden tests are not here to be loaded.
 		s.Vars["COLLECT"] = "yes"
 	}
 	return s

@@ -149,7 +149,7 @@ func FuzzFiles(f *testing.F) {
 		if tests, err := parseTests(suite, content); err == nil && (len(tests.Triggers) == 0 || tests.Driver == "") {
 			t.Errorf("accepted as %+v", tests)
 		}
-		installs := installable(parseSetup(suite, pyproj.Read(suite), content).installs, "kit")
+		installs := installable(pyproj.ReadSetup(suite, pyproj.Read(suite), content).Installs, "kit")
 		for _, line := range append(installs, cleanRequirements(content, "kit")...) {
 			if name := pyproj.Name(line); name == "" || name == "kit" {
 				t.Errorf("would install %q", line)

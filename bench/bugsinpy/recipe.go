@@ -60,13 +60,13 @@ func (e *entry) recipe(ctx context.Context) (*bench.Recipe, error) {
 
 	project := pyproj.Read(r.Tree)
 	name := cmp.Or(project.Name, e.project)
-	steps := parseSetup(r.Tree, project, files["setup.sh"])
+	steps := pyproj.ReadSetup(r.Tree, project, files["setup.sh"])
 	pinned := cleanRequirements(files["requirements.txt"], name, e.project)
-	extra := pyproj.Merge(steps.installs, pyproj.Without(pyproj.Merge(project.Test, project.Tox), giants...), project.Run)
+	extra := pyproj.Merge(steps.Installs, pyproj.Without(pyproj.Merge(project.Test, project.Tox), giants...), project.Run)
 	if r.Tests.Driver == pyproj.Pytest {
 		extra = pyproj.Merge(extra, []string{"pytest"})
 	}
-	r.Setup = steps.commands
+	r.Setup = steps.Commands
 	r.Python = &bench.PythonBuild{
 		Requirements: pinned,
 		Extra:        pyproj.Without(installable(extra, name, e.project), pinned...),

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"drydock/bench"
+	"drydock/bench/swebench"
 	"drydock/internal/gitcache"
 	"drydock/internal/usage"
 )
@@ -201,7 +202,7 @@ func (c *Catalog) find(ctx context.Context, s selector) ([]*item, error) {
 		return nil, usagef("%w (%s)", err, sh.partial)
 	}
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	for _, note := range sh.notes {
 		c.note("%s", note)
@@ -236,7 +237,8 @@ func (c *Catalog) Fetch(ctx context.Context, selectors []string) error {
 	}
 	for i := range kinds {
 		k := &kinds[i]
-		if !named[k] {
+		// A table is downloaded as it is read.
+		if !named[k] || k.isTable {
 			continue
 		}
 		if err := c.download(ctx, k, len(named) == 1); err != nil {
@@ -288,6 +290,10 @@ func fetchAll(ctx context.Context, items []*item) error {
 func (c *Catalog) Normalize(name string) (id string, ok bool) {
 	if it := c.knownProject(name); it != nil {
 		return it.Bug.ID, true
+	}
+	if swebench.IsInstance(name) {
+		id = c.knownInstance(name)
+		return id, id != ""
 	}
 	s, err := parseName(name)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"drydock/bench/defects4j"
 	"drydock/bench/internal/dataset"
 	"drydock/bench/quixbugs"
+	"drydock/bench/swebench"
 	"drydock/bench/vul4j"
 )
 
@@ -26,6 +27,8 @@ type kind struct {
 	// from "Lang-1" before either dataset is at hand.
 	projects []string
 	short    *regexp.Regexp
+	// isTable is set for a dataset that is a table on the hub, as those of reports are, and no repository.
+	isTable bool
 	// parts are its further keys in Options.Data.
 	parts []string
 	load  func(ctx context.Context, src dataset.Source, opts *Options) (*dataset.Listing, error)
@@ -79,4 +82,16 @@ var kinds = []kind{
 			return quixbugs.Load(src)
 		},
 	},
+	sweBench("swebench", "SWE-bench Verified"),
+	sweBench("swebench-lite", "SWE-bench Lite"),
 }
+
+func sweBench(name, title string) kind {
+	load := func(_ context.Context, src dataset.Source, _ *Options) (*dataset.Listing, error) {
+		return swebench.Load(name, src)
+	}
+	return kind{name: name, title: title, isTable: true, parts: []string{swebench.HarnessKey}, load: load}
+}
+
+// key is how the folded IDs of its bugs start.
+func (k *kind) key() string { return fold(k.name) }

@@ -29,6 +29,9 @@ func absolute(path string) string {
 }
 
 func (k *kind) holds(dir string) bool {
+	if k.isTable {
+		return false
+	}
 	matches, _ := fs.Glob(os.DirFS(dir), k.marker)
 	return len(matches) > 0
 }
@@ -47,6 +50,7 @@ func (c *Catalog) checkData() error {
 	for _, k := range kinds {
 		known = append(known, k.parts...)
 	}
+	known = slices.Compact(known)
 	for _, name := range slices.Sorted(maps.Keys(c.opts.Data)) {
 		if name != "" && !slices.Contains(known, name) && !reports.Selects(name) {
 			return usagef("a path is given for %q, which is none of %s%s", name, strings.Join(known, ", "), text.Suggest(name, known))
@@ -105,6 +109,9 @@ var errAbsent = errors.New("is not at hand")
 
 // locate returns the folder that holds k's files.
 func (c *Catalog) locate(ctx context.Context, k *kind) (string, error) {
+	if k.isTable {
+		return c.locateTable(ctx, k)
+	}
 	path, named := c.opts.Data[k.name]
 	if !named {
 		path = c.opts.Data[""]

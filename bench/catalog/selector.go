@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"drydock/bench/project"
+	"drydock/bench/swebench"
 	"drydock/internal/text"
 )
 
@@ -79,14 +80,15 @@ func parseName(name string) (selector, error) {
 		}
 	}
 	s.key = fold(name)
-	for i := range kinds {
-		if under(s.key, kinds[i].name) {
+	// One dataset's name may go on from an earlier one's.
+	for i := range slices.Backward(kinds) {
+		if under(s.key, kinds[i].key()) {
 			s.kind = &kinds[i]
 			return s, nil
 		}
 	}
 	for i, k := range kinds {
-		if k.isShort(s.key) {
+		if k.isShort(s.key) || k.isTable && swebench.IsInstance(name) {
 			s.kind, s.key = &kinds[i], k.name+":"+s.key
 			return s, nil
 		}

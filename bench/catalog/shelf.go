@@ -57,7 +57,7 @@ func (sh *shelf) exact(s selector) *item {
 // setKey returns how s spells the set's name, if it starts with it.
 func (sh *shelf) setKey(s selector, name string) (string, bool) {
 	for _, v := range []string{":", ":v"} {
-		if key := sh.kind.name + v + fold(name); under(s.key, key) {
+		if key := sh.kind.key() + v + fold(name); under(s.key, key) {
 			return key, true
 		}
 	}
@@ -83,7 +83,7 @@ func (sh *shelf) match(s selector) ([]*item, error) {
 	pool, key := sh.items, s.key
 	if name := sh.setOf(s); name != "" {
 		spelled, _ := sh.setKey(s, name)
-		pool, key = nil, sh.kind.name+s.key[len(spelled):]
+		pool, key = nil, sh.kind.key()+s.key[len(spelled):]
 		for _, id := range sh.sets[name] {
 			if it := sh.byKey[fold(id)]; it != nil {
 				pool = append(pool, it)
@@ -101,6 +101,9 @@ func (sh *shelf) match(s selector) ([]*item, error) {
 	}
 	if len(s.numbers) == 0 {
 		return found, nil
+	}
+	if sh.kind.isTable {
+		return sh.instances(s)
 	}
 	return pick(s, key, found)
 }
@@ -194,7 +197,7 @@ func (sh *shelf) names(depth int) []string {
 
 func (sh *shelf) unknown(s selector) error {
 	// Without the dataset's name, which they all share, a distance means something.
-	short := func(name string) string { return strings.TrimPrefix(fold(name), sh.kind.name+":") }
+	short := func(name string) string { return strings.TrimPrefix(fold(name), sh.kind.key()+":") }
 	var keys []string
 	full := map[string]string{}
 	for depth := 2; depth <= strings.Count(sh.items[0].Bug.ID, ":")+1; depth++ {

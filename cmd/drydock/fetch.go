@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"drydock/bench/catalog"
 	"drydock/bench/reports"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/report"
@@ -18,7 +19,7 @@ func (a *app) fetchCommand() *cobra.Command {
 		Use:   "fetch BUGS... | REPORTS...",
 		Short: "Download datasets and mirror their repositories, for offline work",
 		Long: "Download the datasets that are named and mirror the repositories of those bugs.\nWhat is already at hand is left as it is.\n\n" +
-			"REPORTS is a dataset for localization (" + strings.Join(reports.Names(), ", ") + ")\nor a part of one (bench4bl:CODEC, swebench-lite:sympy).",
+			"REPORTS is a dataset for localization (" + strings.Join(reports.Names(), ", ") + ")\nor a part of one (bench4bl:CODEC, swebench-lite:sympy). For SWE-bench\nthat is also all that judging its instances needs.",
 		Example: "  drydock fetch bugsinpy:tqdm\n  drydock fetch swebench-lite --sample-size 30\n  drydock fetch --manifest sample.json",
 	}
 	f.register(cmd)
@@ -31,7 +32,7 @@ func (a *app) fetchCommand() *cobra.Command {
 func (a *app) fetchAll(ctx context.Context, cmd *cobra.Command, f sampleFlags, selectors []string) error {
 	var bugs, datasets []string
 	for _, selector := range selectors {
-		if reports.Selects(selector) {
+		if reports.Selects(selector) && !catalog.NamesInstances(selector) {
 			datasets = append(datasets, selector)
 		} else {
 			bugs = append(bugs, selector)

@@ -19,6 +19,9 @@ func (a *app) fetchReports(ctx context.Context, cmd *cobra.Command, f sampleFlag
 	if err != nil {
 		return err
 	}
+	if err := a.catalog(catalogOptions(&s.Settings)).FetchHarness(ctx, s.Name); err != nil {
+		a.display.Note("note: the reports can be ranked, but no patch can be judged: %v", err)
+	}
 	var faults []string
 	var lines []map[string]any
 	for i, in := range s.Instances {

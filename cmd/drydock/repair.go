@@ -126,7 +126,7 @@ func (a *app) plan(ctx context.Context, r *run) (plan campaign.Plan, models []ru
 	if err != nil {
 		return plan, nil, err
 	}
-	plan = campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, Settings: agents.Settings{
+	plan = campaign.Plan{Strategy: strategy, CacheDir: r.CacheDir, ShowHiddenTests: r.ShowHiddenTests, Settings: agents.Settings{
 		Patches: r.Patches, Tokens: r.TokenBudget, Time: time.Duration(r.TimeBudget), AllPatches: r.AllPatches,
 		Seed: int64(r.Seed), Probe: r.Probing(),
 	}}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,8 +20,12 @@ import (
 // reportFile is the content of one file. A format that makes several says what each is a part for.
 type reportFile struct {
 	flag, path, part string
-	data             []byte
+	// inside is the file's path in the folder that its flag names, if that names one.
+	inside string
+	data   []byte
 }
+
+func (f reportFile) isDeep() bool { return strings.Contains(f.inside, "/") }
 
 var reportFormats = []struct {
 	flag, help string
@@ -35,6 +40,7 @@ var reportFormats = []struct {
 		return []reportFile{{data: export.LaTeX(r.findings, r.sheets)}}, nil
 	}},
 	{"predictions", "write the repairs to `FILE` as SWE-bench predictions, a file for each run", (*reporting).predictions},
+	{"swebench", "write the official harness's run report and instance reports under `DIR`", (*reporting).sweBench},
 	{"pyrelrepair", "write `FILE` with the keys of PyRelRepair's summary.json, a file for each run", (*reporting).pyRelRepair},
 }
 
@@ -95,6 +101,19 @@ func (r *reporting) predictions() (files []reportFile, _ error) {
 	return files, nil
 }
 
+func (r *reporting) sweBench() (files []reportFile, _ error) {
+	for _, run := range r.study.Runs {
+		byPath, err := export.SWEBench(run)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range slices.Sorted(maps.Keys(byPath)) {
+			files = append(files, reportFile{inside: path, data: byPath[path]})
+		}
+	}
+	return files, nil
+}
+
 func (r *reporting) pyRelRepair() (files []reportFile, _ error) {
 	for i, run := range r.study.Runs {
 		var line, indented bytes.Buffer
@@ -131,12 +150,16 @@ func (r *reporting) render() ([]reportFile, error) {
 			return nil, usagef("--%s has nothing to write for what was named; leave it out, or name a run of repair or validate", format.flag)
 		case path == "-" && r.json:
 			return nil, usagef("--json and --%s - both want standard output; name a file", format.flag)
+		case path == "-" && files[0].inside != "":
+			return nil, usagef("--%s writes a folder; name one, such as .", format.flag)
 		case path == "-" && len(files) > 1:
 			return nil, usagef("--%s makes %d files here; name a FILE, and each gets a name like it", format.flag, len(files))
 		}
 		taken := map[string]bool{}
 		for _, f := range files {
-			if f.flag, f.path = format.flag, path; len(files) > 1 && f.part != "" {
+			if f.flag, f.path = format.flag, path; f.inside != "" {
+				f.path = filepath.Join(path, f.inside)
+			} else if len(files) > 1 && f.part != "" {
 				part := fmt.Sprintf("%.120s", unsafeInPart.ReplaceAllString(f.part, "_"))
 				for taken[strings.ToLower(part)] {
 					part += "_"
@@ -144,8 +167,11 @@ func (r *reporting) render() ([]reportFile, error) {
 				taken[strings.ToLower(part)] = true
 				f.path = strings.TrimSuffix(path, filepath.Ext(path)) + "-" + part + filepath.Ext(path)
 			}
-			if err := r.checkPlace(f, all); err != nil {
-				return nil, err
+			// The thousands of files in a folder's subfolders are all the format's own.
+			if !f.isDeep() {
+				if err := r.checkPlace(f, all); err != nil {
+					return nil, err
+				}
 			}
 			all = append(all, f)
 		}
@@ -184,7 +210,9 @@ func (r *reporting) write(files []reportFile) error {
 		if err := write(f.path, f.data); err != nil {
 			return err
 		}
-		r.display.Note("Wrote %s", f.path)
+		if !f.isDeep() {
+			r.display.Note("Wrote %s", f.path)
+		}
 	}
 	return nil
 }

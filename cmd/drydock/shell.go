@@ -18,6 +18,7 @@ import (
 
 func (a *app) shellCommand() *cobra.Command {
 	var patch string
+	var hidden bool
 	cmd := &cobra.Command{
 		Use:   "shell BUG [--patch P] [-- COMMAND...]",
 		Short: "Look around in a bug's container",
@@ -32,11 +33,14 @@ patches. Nothing that is done there is kept. The exit code is the command's.`,
 		},
 	}
 	cmd.Flags().StringVar(&patch, "patch", "", "apply `P` first: a diff, gold, or a folder or predictions file with one patch for the bug")
+	cmd.Flags().BoolVar(&hidden, "show-hidden-tests", false, "put the bug's hidden tests in the tree, for drydock-test to run")
 	return a.command(cmd, config.Paths|config.Engine|config.Build,
-		func(ctx context.Context, args []string) error { return a.shell(ctx, args[0], patch, args[1:]) })
+		func(ctx context.Context, args []string) error {
+			return a.shell(ctx, args[0], patch, judge.ShellOptions{Command: args[1:], HiddenTests: hidden})
+		})
 }
 
-func (a *app) shell(ctx context.Context, selector, patch string, command []string) error {
+func (a *app) shell(ctx context.Context, selector, patch string, opts judge.ShellOptions) error {
 	s, err := a.chooseSome(ctx, []string{selector})
 	if err != nil {
 		return err
@@ -44,7 +48,7 @@ func (a *app) shell(ctx context.Context, selector, patch string, command []strin
 	if len(s.bugs) > 1 {
 		return usagef("%s names %d bugs; choose one, such as %s", selector, len(s.bugs), s.bugs[0].ID)
 	}
-	opts := judge.ShellOptions{Command: command, Stdin: a.stdin, Stdout: a.out, Stderr: a.stderr}
+	opts.Stdin, opts.Stdout, opts.Stderr = a.stdin, a.out, a.stderr
 	if patch != "" {
 		if opts.Patch, opts.Gold, err = a.onePatch(ctx, s, patch); err != nil {
 			return usage.Mark(err)

@@ -214,6 +214,12 @@ func (a *app) printVerdict(columns report.Columns, j campaign.Judged, dir string
 	if j.MatchesReference != nil && *j.MatchesReference {
 		j.Detail = strings.TrimPrefix(j.Detail+"; matches the reference fix", "; ")
 	}
+	if j.Resolved != nil {
+		j.Detail = report.Resolved(*j.Resolved) + "; " + j.Detail
+	}
+	if j.Outcome == judge.Plausible && j.Disagreement != "" {
+		j.Notes = append(j.Notes, j.Disagreement)
+	}
 	text := columns.Row(append(cells, j.Detail)...) + report.Indent(1, strings.Join(j.Notes, "\n"))
 	text += report.Indent(1, judge.Verdict{Mended: j.Mended}.Advice())
 	if a.verbose {

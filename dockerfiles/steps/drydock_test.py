@@ -71,6 +71,11 @@ def run_django(tests: Record, names: List[str]) -> int:
     return subprocess.call([sys.executable, *start, *arguments])
 
 
+def run_sympy(tests: Record, names: List[str]) -> int:
+    files = dict.fromkeys(name.partition("::")[0] for name in names or tests["targets"])
+    return subprocess.call([sys.executable, "bin/test", *files])
+
+
 def run_java(tests: Record, names: List[str]) -> int:
     project = json.loads(Path("/opt/java/project.json").read_bytes())
     names = [name.partition("[")[0] for name in names]
@@ -124,8 +129,8 @@ def main(names: List[str]) -> int:
     os.environ.update(tests["env"] or {})
     os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, tests["paths"] or ["."]))
     names = [] if names == ["--all"] else names or tests["triggers"] or []
-    run = {"pytest": run_pytest, "unittest": run_unittest, "django": run_django, "build": run_java}[tests["driver"]]
-    return 1 if run(tests, names) else 0
+    runs = {"pytest": run_pytest, "unittest": run_unittest, "django": run_django, "sympy": run_sympy, "build": run_java}
+    return 1 if runs[tests["driver"]](tests, names) else 0
 
 
 if __name__ == "__main__":

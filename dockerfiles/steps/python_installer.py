@@ -104,12 +104,21 @@ class Installer:
 
     def pinned(self) -> None:
         """A dataset's frozen list: taken as it is, since it need not be consistent."""
-        named = {*map(name_of, self.wanted), *installed()}
+        pins = [*self.wanted, *self._with_wheels(self.plan.get("prebuilt") or [])]
+        named = {*map(name_of, pins), *installed()}
         tools = [tool for tool in TOOLS if tool not in named]
         if tools and not self.install(tools):
             sys.exit("The packaging tools cannot be installed.")
-        for line in python_pins.install(self.wanted, self.as_of("", hold_tools=True)):
+        for line in python_pins.install(pins, self.as_of("", hold_tools=True)):
             self._loosen(line)
+
+    @staticmethod
+    def _with_wheels(pins: Sequence[str]) -> List[str]:
+        offers = python_index.offered(pins)
+        lacking = [pin for pin in pins if not python_index.has_wheel(offers.get(pin, {}))]
+        if lacking:
+            note(f"left out, as the index has no wheel of these versions: {', '.join(lacking)}")
+        return [pin for pin in pins if pin not in lacking]
 
     def _loosen(self, line: str) -> None:
         nearest = ["--no-deps", "--resolution=lowest-direct", BINARY]

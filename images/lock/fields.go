@@ -57,7 +57,15 @@ func testFields(t bench.Tests) fields {
 	return fields{
 		always("Driver", t.Driver), always("Quick", t.Quick), always("Options", t.Options),
 		always("Targets", t.Targets), always("Triggers", t.Triggers), always("Roots", t.Roots),
+		ifSet("Hidden", hiddenFields(t.Hidden)),
 	}
+}
+
+func hiddenFields(h *bench.HiddenTests) fields {
+	if h == nil {
+		return nil
+	}
+	return fields{always("Patch", h.Patch), ifSet("FailToPass", h.FailToPass), ifSet("PassToPass", h.PassToPass)}
 }
 
 func pythonFields(b *bench.PythonBuild) fields {
@@ -72,7 +80,7 @@ func pythonFields(b *bench.PythonBuild) fields {
 		always("Requirements", b.Requirements), always("Extra", b.Extra), always("Lenient", b.Lenient),
 		always("Name", b.Name), always("Version", b.Version), always("Paths", b.Paths),
 		ifSet("Lock", pythonLockFields(b.Lock)), ifSet("Optional", optional), ifSet("Members", b.Members),
-		ifSet("Rebuild", b.Rebuild), ifSet("Common", b.Common),
+		ifSet("Rebuild", b.Rebuild), ifSet("Common", b.Common), ifSet("Prebuilt", b.Prebuilt),
 	}
 }
 

@@ -40,6 +40,7 @@ type LeftOut struct {
 // Admit finds out whether a subject can be trusted to judge patches, and with which
 // tests. The record is cached. A subject that is not admitted is no error.
 func (j *Judge) Admit(ctx context.Context, s Subject, opts AdmitOptions) (*Admission, error) {
+	s = s.reaching(j.goesBeyondListed())
 	a, err := j.cachedAdmission(ctx, s, opts)
 	if err != nil {
 		return nil, err
@@ -65,7 +66,8 @@ var formerJavaID = regexp.MustCompile(`(?s)::[\w$]+\[.*\]\(.*\)$|^[^:]*\s`)
 func (a *Admission) holdsFor(s Subject) bool {
 	isJavaBuild := s.recipe.Tests.Driver == "build"
 	hasFormerIDs := isJavaBuild && slices.ContainsFunc(a.Tests, formerJavaID.MatchString)
-	return a.Version == version && !hasFormerIDs
+	isTooNarrow := s.hidden != nil && s.hidden.beyond && (a.Listed == nil || !a.Listed.Beyond)
+	return a.Version == version && !hasFormerIDs && !isTooNarrow
 }
 
 func (j *Judge) cachedAdmission(ctx context.Context, s Subject, opts AdmitOptions) (*Admission, error) {

@@ -118,7 +118,7 @@ func (r *report) testSeconds() float64 {
 // budgetFor returns the seconds that a subject's suite may take, or 0 for no limit. Where nothing
 // points to the tests that show the bug, any test may, so all must run.
 func (j *Judge) budgetFor(s Subject) float64 {
-	if j.opts.WholeSuite || s.cases != nil || s.infersTriggers() && len(s.leads()) == 0 {
+	if j.opts.WholeSuite || s.cases != nil || s.hidden != nil && !s.hidden.beyond || s.infersTriggers() && len(s.leads()) == 0 {
 		return 0
 	}
 	if j.opts.SuiteBudget > 0 {

@@ -7,6 +7,8 @@ type containerRun struct {
 	setup   setup
 	compile compileRequest
 	test    testRequest
+	// compileOnly leaves the test run out.
+	compileOnly bool
 	// onStart, if set, is called as each test starts, and can stop the run.
 	onStart func(*report) (stop bool)
 }
@@ -27,7 +29,7 @@ func (j *Judge) runInContainer(ctx context.Context, s Subject, run containerRun)
 		defer j.retire(r)
 		result := runResult{canRebuild: r.canRebuild}
 		result.compiled, err = r.compile(ctx, run.compile)
-		if err != nil || !result.compiled.ok {
+		if err != nil || !result.compiled.ok || run.compileOnly {
 			return result, err
 		}
 		r.onStart = run.onStart

@@ -38,6 +38,13 @@ func likelyTestFiles(s Subject) []testFile {
 	return files
 }
 
+func pathsOf(files []testFile) (paths []string) {
+	for _, file := range files {
+		paths = append(paths, file.path)
+	}
+	return paths
+}
+
 func pythonTestName(s Subject, file string) string {
 	tests := s.recipe.Tests
 	patterns := slices.Concat(testpath.ModulePatterns, s.stringsOption("patterns"))

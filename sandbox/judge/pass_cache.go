@@ -34,7 +34,8 @@ type storedPass struct {
 
 type storedResult struct {
 	Failure
-	Status, Limit string `json:",omitempty"`
+	Status, Limit string   `json:",omitempty"`
+	Aliases       []string `json:",omitempty"`
 }
 
 // storedPassesOf returns those of a subject whose image, less its triggers, has the given name.
@@ -80,7 +81,7 @@ func (s storedPasses) read(key string) (runResult, bool) {
 	}
 	for i, res := range p.Results {
 		rep.index[res.Test] = i
-		rep.results = append(rep.results, result{res.Failure, res.Status, res.Limit})
+		rep.results = append(rep.results, result{res.Failure, res.Status, res.Limit, res.Aliases})
 	}
 	return runResult{compiled: &report{finished: true, ok: true, elapsed: p.CompileSeconds}, tested: rep}, true
 }
@@ -99,7 +100,7 @@ func (s storedPasses) save(p pass, r runResult) {
 		Finished: rep.finished, OK: rep.ok, Stopped: rep.stopped, Exit: rep.exit, Limit: rep.limit, Output: rep.output, Elapsed: rep.elapsed,
 	}
 	for _, res := range rep.results {
-		stored.Results = append(stored.Results, storedResult{res.Failure, res.status, res.limit})
+		stored.Results = append(stored.Results, storedResult{res.Failure, res.status, res.limit, res.aliases})
 	}
 	data, err := json.Marshal(stored)
 	if err == nil {

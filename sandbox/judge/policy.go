@@ -54,6 +54,9 @@ type policy struct {
 
 func newPolicy(s Subject, testFiles, libraries []string) *policy {
 	p := &policy{Subject: s, roots: setOf(s.recipe.Tests.Roots), files: setOf(testFiles), libraries: setOf(libraries)}
+	if s.hidden != nil {
+		maps.Copy(p.files, s.hidden.paths())
+	}
 	p.testWords = sync.OnceValue(p.wordsOfTests)
 	p.fix = sync.OnceValue(func() []patch.Change {
 		c, _ := p.readFix()

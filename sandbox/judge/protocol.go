@@ -52,16 +52,22 @@ type compileRequest struct {
 }
 
 func newCompileRequest(changes []patch.Change, full bool, limit float64) compileRequest {
-	r := compileRequest{Op: "compile", Changed: []string{}, Full: full, Limit: limit}
+	r := compileRequest{Op: "compile", Files: filesOf(changes), Changed: []string{}, Full: full, Limit: limit}
+	for _, c := range changes {
+		r.Changed = append(r.Changed, c.Path)
+	}
+	return r
+}
+
+func filesOf(changes []patch.Change) (files []file) {
 	for _, c := range changes {
 		f := file{Path: c.Path, Delete: c.New == nil}
 		if c.New != nil {
 			f.Data, f.Mode = c.New.Data, uint32(c.New.Mode.Perm())
 		}
-		r.Files = append(r.Files, f)
-		r.Changed = append(r.Changed, c.Path)
+		files = append(files, f)
 	}
-	return r
+	return files
 }
 
 // testRequest is described by Driver.test in the runner.
@@ -118,6 +124,8 @@ type event struct {
 type result struct {
 	Failure
 	status, limit string
+	// aliases are what the framework's console output calls the test, where that is not its ID.
+	aliases []string
 }
 
 // report is all that came back for one request.
@@ -256,7 +264,7 @@ func (r *report) record(e event) {
 	if e.Status != passed && e.Status != skipped {
 		e.Status = failed
 	}
-	res := result{Failure{Test: e.ID, Message: clean.Line(e.Message, 300), File: clean.Line(e.File, 4096), Line: e.Line}, e.Status, e.Limit}
+	res := result{Failure{Test: e.ID, Message: clean.Line(e.Message, 300), File: clean.Line(e.File, 4096), Line: e.Line}, e.Status, e.Limit, e.Names}
 	if e.Status == failed && r.kept < maxTraces*(16<<10) {
 		res.Trace = clean.Cut(clean.Text(e.Trace), 16<<10)
 	}

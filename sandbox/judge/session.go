@@ -36,6 +36,7 @@ type Session struct {
 
 // Open returns a session, which starts no container until patches come or are expected.
 func (j *Judge) Open(subject Subject, a *Admission) *Session {
+	subject = subject.reaching(a.Listed != nil && a.Listed.Beyond)
 	s := &Session{judge: j, subject: subject, admission: a, policy: newPolicy(subject, a.TestFiles, a.Libraries)}
 	s.protected = sync.OnceValue(s.policy.protected)
 	s.ledger, s.controls = j.ledgerOf(subject, a.SetAside), newControls()
@@ -82,7 +83,7 @@ func (s *Session) Close() error {
 
 // Validate judges a diff against the buggy tree.
 func (s *Session) Validate(ctx context.Context, diff []byte) (Verdict, error) {
-	return s.validate(ctx, func() (change, *refusal) { return s.read(diff) })
+	return s.validate(ctx, diff, func() (change, *refusal) { return s.read(diff) })
 }
 
 // Gold judges the reference fix, less any changes to tests and build files.
@@ -90,7 +91,7 @@ func (s *Session) Gold(ctx context.Context) (Verdict, error) {
 	if len(s.subject.recipe.Fix) == 0 {
 		return Verdict{}, ErrNoFix
 	}
-	return s.validate(ctx, s.policy.readFix)
+	return s.validate(ctx, s.subject.recipe.Fix, s.policy.readFix)
 }
 
 func (s *Session) read(diff []byte) (change, *refusal) {
@@ -100,7 +101,7 @@ func (s *Session) read(diff []byte) (change, *refusal) {
 	return s.policy.read(diff, dropping{tests: s.judge.opts.IgnoreTestEdits})
 }
 
-func (s *Session) validate(ctx context.Context, read func() (change, *refusal)) (v Verdict, err error) {
+func (s *Session) validate(ctx context.Context, diff []byte, read func() (change, *refusal)) (v Verdict, err error) {
 	if !s.admission.Admitted {
 		return Verdict{}, fmt.Errorf("the bug is not admitted: %s", s.admission.Reason)
 	}
@@ -147,6 +148,11 @@ func (s *Session) validate(ctx context.Context, read func() (change, *refusal)) 
 		began = time.Now()
 		s.flag(&v, c.tested)
 		host.lap("apply", began)
+	}
+	if s.subject.hidden != nil {
+		if err := s.resolve(ctx, diff, &v, host); err != nil {
+			return Verdict{}, err
+		}
 	}
 	v.Timing, v.Seconds = host.rounded()
 	return v, nil

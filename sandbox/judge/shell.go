@@ -23,6 +23,8 @@ type ShellOptions struct {
 	// apply, since nothing is judged.
 	Patch []byte
 	Gold  bool
+	// HiddenTests puts them in the tree, if the bug has any.
+	HiddenTests bool
 	// Command is run in the tree. The default is bash.
 	Command []string
 	// Stdin is no longer read once Shell has returned, if it is a file, a socket or a reader that
@@ -38,6 +40,9 @@ type ShellOptions struct {
 // Shell runs a command in a container like a candidate's, admitted or not, and
 // returns its exit code. There, drydock-test runs the tests.
 func (s *Session) Shell(ctx context.Context, opts ShellOptions) (int, error) {
+	if s.subject.hidden != nil && !opts.HiddenTests {
+		s = s.withoutHiddenTests()
+	}
 	p, err := s.shellProgram(opts)
 	if err != nil {
 		return 0, err

@@ -23,6 +23,8 @@ type Subject struct {
 	// bytecode is the runner as this image's Python compiled it, once a container has said so.
 	// It spares the later ones that work. No other image gets it, since it is the image's word.
 	bytecode *atomic.Pointer[string]
+	// hidden is set if the recipe has hidden tests. The subject's own recipe then has them in its tree.
+	hidden *hiddenTests
 	// untimed are the triggers that nobody has seen pass. It is set only while a patch is judged.
 	untimed []string
 }
@@ -42,6 +44,9 @@ func NewSubject(id, ref string, r *bench.Recipe) (Subject, error) {
 		}
 	}
 	s.key = store.Key(version, runnerProgram().digest, id, r.Tree.Digest(), r.Tests, r.Env, s.importRoots(), s.cases)
+	if r.Tests.Hidden != nil {
+		return s.withHiddenTests()
+	}
 	return s, nil
 }
 
@@ -61,6 +66,9 @@ func (s Subject) setup(driver string) setup {
 			f := r.Tree[path]
 			u.Files = append(u.Files, file{Path: path, Data: f.Data, Mode: uint32(f.Mode.Perm())})
 		}
+	}
+	if s.hidden != nil {
+		u.Files = append(u.Files, s.hidden.files...)
 	}
 	return u
 }

@@ -9,6 +9,8 @@ import (
 	"drydock/internal/patch"
 )
 
+const reasonFailsWithFix = "fails with the reference fix: "
+
 // trial is an admission under way. Its steps fill in the record, or end with a rejection.
 type trial struct {
 	*Admission
@@ -50,13 +52,17 @@ func (t *trial) collect(ctx context.Context) error {
 	if err := t.findLacks(rep); err != nil {
 		return err
 	}
+	if err := t.followLists(rep); err != nil {
+		return err
+	}
+	unlisted := t.leaveOutUnlisted(rep)
 	t.leaveOut(func(test string) string {
 		res, _ := rep.of(test)
 		switch {
 		case res.status == skipped:
 			return res.describe()
 		case res.status == failed && t.fix != nil:
-			return "fails with the reference fix: " + res.describe()
+			return reasonFailsWithFix + res.describe()
 		case res.status == failed && len(t.declared) > 0 && !t.isDeclared(test):
 			return "fails, but is not named as a trigger: " + res.describe()
 		}
@@ -66,7 +72,7 @@ func (t *trial) collect(ctx context.Context) error {
 	if err := t.readFix(); err != nil { // Now that the test files are known.
 		return err
 	}
-	if t.hasBaseline = len(t.fix) == filesFixed && t.isBaseline(rep); t.hasBaseline {
+	if t.hasBaseline = len(t.fix) == filesFixed && unlisted == 0 && t.isBaseline(rep); t.hasBaseline {
 		t.takeAsBaseline(t.driver, rep)
 	}
 	if len(t.declared) > 0 && !slices.ContainsFunc(t.Tests, t.isDeclared) {
@@ -108,11 +114,7 @@ func (t *trial) isBaseline(rep *report) bool {
 
 // likelyProtected lists what a run must watch before it is known which files have tests.
 func (t *trial) likelyProtected() []string {
-	var paths []string
-	for _, file := range t.files {
-		paths = append(paths, file.path)
-	}
-	return newPolicy(t.subject, paths, nil).protected()
+	return newPolicy(t.subject, pathsOf(t.files), nil).protected()
 }
 
 // firstRun runs the suite, as far as its budget goes. Datasets run their triggers alone, so one that

@@ -43,6 +43,9 @@ type Verdict struct {
 	SetAside []string `json:"set_aside,omitempty"`
 	// Cut is set if only part of the suite stood behind the verdict.
 	Cut *Cut `json:"suite_cut,omitempty"`
+	// Resolved is set for a bug with hidden tests, and is SWE-bench's verdict. Resolution is what that rests on.
+	Resolved   *bool       `json:"resolved,omitempty"`
+	Resolution *Resolution `json:"resolution,omitempty"`
 
 	Tests       Counts       `json:"tests"`
 	Failures    []Failure    `json:"failures,omitempty"`
@@ -134,6 +137,8 @@ type Admission struct {
 	// Slow is the longest that each test took, but for the quick ones. The empty name
 	// stands for the time before the first test.
 	Slow map[string]float64 `json:"slow,omitempty"`
+	// Listed is set for a bug with hidden tests.
+	Listed *Listed `json:"listed,omitempty"`
 	// Shortcuts are those that were shown to change no result.
 	Shortcuts Shortcuts `json:"shortcuts"`
 }

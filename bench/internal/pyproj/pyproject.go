@@ -165,3 +165,8 @@ func poetryMarker(spec any) string {
 	}
 	return " ; " + strings.Join(parts, " and ")
 }
+
+// BuildRequirements returns what pyproject.toml says that the project's build needs.
+func BuildRequirements(t tree.Tree) []string {
+	return strs(at(readTOML(t, "pyproject.toml"), "build-system", "requires"))
+}

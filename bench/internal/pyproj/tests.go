@@ -16,6 +16,7 @@ const (
 	Pytest   = "pytest"
 	Unittest = "unittest"
 	Django   = "django"
+	Sympy    = "sympy"
 )
 
 // defaultPatterns are the file names in which each driver looks for tests.

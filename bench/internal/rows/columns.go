@@ -74,26 +74,53 @@ func eachRow(group parquet.RowGroup, visit func(parquet.Row)) error {
 }
 
 func (t table) cells(schema *parquet.Schema, row parquet.Row) map[string]string {
-	cells := map[string]string{}
+	cells, structures := map[string]string{}, map[string]map[string]any{}
 	for column, values := range row.Range {
 		path := schema.Columns()[column]
-		if !slices.Contains(t.columns, path[0]) {
+		name := path[0]
+		if !slices.Contains(t.columns, name) {
 			continue
 		}
-		var texts []string
-		for _, v := range values {
-			if v.Kind() == parquet.Double {
-				texts = append(texts, strconv.FormatFloat(v.Double(), 'f', -1, 64))
-			} else if !v.IsNull() {
-				texts = append(texts, v.String())
-			}
+		texts := textsOf(values)
+		if texts == nil {
+			continue
 		}
-		if leaf, _ := schema.Lookup(path...); leaf.MaxRepetitionLevel > 0 && texts != nil {
-			list, _ := json.Marshal(texts) // Strings always have a JSON form.
-			cells[path[0]] = string(list)
-		} else if texts != nil {
-			cells[path[0]] = texts[0]
+		var value any = texts[0]
+		if leaf, _ := schema.Lookup(path...); leaf.MaxRepetitionLevel > 0 {
+			value = texts
+		}
+		if isStructure(schema, name) {
+			if structures[name] == nil {
+				structures[name] = map[string]any{}
+			}
+			structures[name][path[1]] = value
+			value = structures[name]
+		}
+		if text, ok := value.(string); ok {
+			cells[name] = text
+		} else {
+			data, _ := json.Marshal(value) // Strings always have a JSON form.
+			cells[name] = string(data)
 		}
 	}
 	return cells
+}
+
+// textsOf returns the values that are not null.
+func textsOf(values []parquet.Value) (texts []string) {
+	for _, v := range values {
+		if v.Kind() == parquet.Double {
+			texts = append(texts, strconv.FormatFloat(v.Double(), 'f', -1, 64))
+		} else if !v.IsNull() {
+			texts = append(texts, v.String())
+		}
+	}
+	return texts
+}
+
+// isStructure tells a column of named fields from a list, whose one field is repeated.
+func isStructure(schema *parquet.Schema, name string) bool {
+	at := slices.IndexFunc(schema.Fields(), func(f parquet.Field) bool { return f.Name() == name })
+	column := schema.Fields()[at]
+	return !column.Leaf() && (len(column.Fields()) > 1 || !column.Fields()[0].Repeated())
 }

@@ -21,7 +21,7 @@ import (
 type Row struct {
 	// Place is the file's name and the number of the line or the row.
 	Place string
-	// Cells has the wanted columns that are not null, as text. A list is a JSON array.
+	// Cells has the wanted columns that are not null, as text. A list is a JSON array, and a structure an object.
 	Cells map[string]string
 	// Err says why the row cannot be read.
 	Err error

@@ -61,11 +61,11 @@ func (c *Campaign) analyze(ctx context.Context, plan Plan, t *turn, bug *bench.B
 		a.Status, a.Detail = runs.NotAdmitted, clean.Text(env.Admission.Reason)
 		return nil
 	}
-	s, release, err := c.setup(plan, bug, env)
+	s, session, err := c.setup(plan, bug, env)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer c.closeSession(bug, session)
 	s.Model, s.Info, s.Progress = t.Model, t.Info, func(step string) { c.Progress.Step(bug.ID, step) }
 	s.Progress("indexing the code")
 	index, err := s.Index(ctx)

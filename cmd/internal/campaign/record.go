@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"drydock/agents"
 	"drydock/bench"
 	"drydock/cmd/internal/runs"
 	"drydock/images"
@@ -82,7 +83,11 @@ func (r *record) prepare(ctx context.Context, prepare Prepare) (*images.Environm
 	if err := r.pin(env); err != nil {
 		return nil, r.fail(ctx, err)
 	}
-	if failures := r.pinned.Failures; len(failures) > 0 {
+	failures := r.pinned.Failures
+	if env.Recipe.Tests.Hidden != nil {
+		failures, r.Resolved = env.Admission.Failures, new(false)
+	}
+	if len(failures) > 0 {
 		r.Story.Failures, err = json.Marshal(failures[:min(len(failures), storyFailures)])
 	}
 	return env, err
@@ -116,9 +121,10 @@ type view struct {
 // pin keeps a resumed run from mixing steps that were taken on different code or tests.
 func (r *record) pin(env *images.Environment) error {
 	now, before := pin{Image: env.Image, Tree: env.Recipe.Tree.Digest(), view: view{Report: r.bug.Report, Facts: r.bug.Facts}}, pin{}
-	now.Locations, now.FromFix, _ = env.Recipe.Suspects() // Only a strategy needs them, and is told of a fault.
+	task, _ := agents.NewTask(r.bug, env.Recipe, env.Admission.Failures) // Only a strategy needs it, and is told of a fault.
+	now.Locations, now.FromFix = task.Locations, task.FromFix
 	if !env.Untested {
-		now.Tests, now.Failures = store.Key(env.Admission.Tests, env.Admission.Triggers), env.Admission.Failures
+		now.Tests, now.Failures = store.Key(env.Admission.Tests, env.Admission.Triggers), task.Failures
 	}
 	found, err := r.slot.Load(pinKey, &before)
 	switch {

@@ -27,6 +27,8 @@ type Plan struct {
 	Embedder agents.Embedder
 	// CacheDir holds indexes and analyses.
 	CacheDir string
+	// ShowHiddenTests lets the strategy read and run a bug's hidden tests, as if they were its own.
+	ShowHiddenTests bool
 	// Replay, if set, is the run whose stored replies take the place of the models'.
 	Replay *runs.Run
 }
@@ -133,7 +135,7 @@ func (r *repairer) repair(ctx context.Context, rec *record, t *turn) error {
 		} else if err := rec.fail(ctx, err); err != nil {
 			return err
 		}
-		if result.Localization == agents.Covered && caps.Patches == 0 { // Each suspect gets at least one.
+		if (result.Localization == agents.Covered || result.Localization == agents.Worded) && caps.Patches == 0 { // Each suspect gets at least one.
 			rec.Budget.Patches = max(rec.Budget.Patches, cmp.Or(caps.Probe.Suspects, agents.DefaultSuspects))
 		}
 		rec.match(env.Recipe, result.Candidates)
@@ -147,11 +149,11 @@ func (r *repairer) attempt(ctx context.Context, rec *record, env *images.Environ
 	if rec.original != nil {
 		env = rec.original.withItsTests(env)
 	}
-	setup, release, err := r.setup(r.plan, rec.bug, env)
+	setup, session, err := r.setup(r.plan, rec.bug, env)
 	if err != nil {
 		return agents.Result{}, err
 	}
-	defer release()
+	defer r.closeSession(rec.bug, session)
 	name := rec.Bug
 	if len(r.turns) > 1 {
 		name += " with " + rec.Model
@@ -161,13 +163,20 @@ func (r *repairer) attempt(ctx context.Context, rec *record, env *images.Environ
 	setup.Memory, setup.Log = memory{rec.slot}, setup.Log.With("model", rec.Model)
 	setup.Progress = func(step string) { r.Progress.Step(name, step) }
 	if rec.original != nil {
-		result, err := r.replay(ctx, rec, env, setup)
+		result, err := r.replay(ctx, rec, env, setup, session)
 		rec.Replay.Notes = append(rec.Replay.Notes, rec.original.setAsideNotes(result.Candidates)...)
 		return result, err
 	}
 	setup.Task.Failures = rec.pinned.Failures
 	setup.Analyses = pinnedShelf{Memory: setup.Analyses, setup: setup}
-	return agents.Run(ctx, r.plan.Strategy, setup)
+	if setup, err = r.reveal(rec, env, setup, session); err != nil {
+		return agents.Result{}, err
+	}
+	result, err := agents.Run(ctx, r.plan.Strategy, setup)
+	if r.grades(env) {
+		return rec.handIn(ctx, setup, session, result, err)
+	}
+	return result, err
 }
 
 // match compares each plausible candidate with the reference fix, if there is one.
@@ -195,6 +204,9 @@ func (r *record) keep(result agents.Result) (err error) {
 	r.Locations, r.Stages = result.Locations, result.Stages
 	for _, c := range result.Candidates {
 		r.Outcomes[c.Outcome]++
+		if c.Verdict != nil && c.Verdict.Resolved != nil && (r.Resolved == nil || *c.Verdict.Resolved) {
+			r.Resolved = c.Verdict.Resolved
+		}
 	}
 	r.Story.Analysis = result.Analysis
 	if len(result.Steps) > 0 {

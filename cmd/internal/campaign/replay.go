@@ -98,7 +98,7 @@ func (m replayMemory) Load(key string, v any) (bool, error) {
 }
 
 // replay takes the place of attempt.
-func (r *repairer) replay(ctx context.Context, rec *record, env *images.Environment, setup agents.Setup) (agents.Result, error) {
+func (r *repairer) replay(ctx context.Context, rec *record, env *images.Environment, setup agents.Setup, session Session) (agents.Result, error) {
 	o := rec.original
 	var then pin
 	switch found, err := o.slot.Load(pinKey, &then); {
@@ -123,6 +123,10 @@ func (r *repairer) replay(ctx context.Context, rec *record, env *images.Environm
 	}
 	t := &setup.Task
 	t.Report, t.Facts, t.Failures, t.Locations, t.FromFix = then.Report, then.Facts, then.Failures, then.Locations, then.FromFix
+	setup, err := r.reveal(rec, env, setup, session)
+	if err != nil {
+		return agents.Result{}, err
+	}
 	setup.Replay, setup.Probe, setup.Memory = true, nil, replayMemory{memory{rec.slot}, o.slot}
 	setup.Analyses = pinnedShelf{setup: setup}
 	result, err := agents.Run(ctx, r.plan.Strategy, setup)
@@ -136,6 +140,9 @@ func (r *repairer) replay(ctx context.Context, rec *record, env *images.Environm
 	}
 	if fault := r.rejudge(ctx, rec, setup, &result); fault != nil {
 		return agents.Result{}, fault // It holds verdicts that are only the run's word.
+	}
+	if r.grades(env) {
+		result, err = rec.handIn(ctx, setup, session, result, err)
 	}
 	rec.Replay.Differences = o.compare(result)
 	if n := len(slices.DeleteFunc(slices.Clone(result.Steps), func(s agents.Step) bool { return !s.OtherPrompt })); n > 0 {

@@ -11,9 +11,9 @@ import (
 	"drydock/internal/store"
 )
 
-// setup gives a strategy its view of a bug, without a model or a Memory. The function
-// that it returns ends the bug's containers.
-func (c *Campaign) setup(plan Plan, bug *bench.Bug, env *images.Environment) (agents.Setup, func(), error) {
+// setup gives a strategy its view of a bug, without a model or a Memory. The caller closes the
+// session, which is nil for a bug without tests.
+func (c *Campaign) setup(plan Plan, bug *bench.Bug, env *images.Environment) (agents.Setup, Session, error) {
 	task, err := agents.NewTask(bug, env.Recipe, env.Admission.Failures)
 	if err != nil {
 		return agents.Setup{}, nil, err
@@ -23,12 +23,10 @@ func (c *Campaign) setup(plan Plan, bug *bench.Bug, env *images.Environment) (ag
 		s.Analyses = shelf(filepath.Join(plan.CacheDir, "analyses", bench.FileName(bug.ID)))
 	}
 	if env.Untested {
-		return s, func() {}, nil
+		return s, nil, nil
 	}
 	session := c.Open(env)
-	s.Judge = session
-	s.Probe, _ = session.(agents.Probe)
-	return s, func() { c.closeSession(bug, session) }, nil
+	return s.JudgedBy(session), session, nil
 }
 
 // shelf is a folder of the cache that holds one bug's analyses.

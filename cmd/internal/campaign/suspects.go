@@ -56,11 +56,11 @@ func (c *Campaign) suspect(ctx context.Context, plan Plan, bug *bench.Bug, env *
 	if !env.Untested && !env.Admission.Admitted {
 		return errors.New("not admitted: " + env.Admission.Reason)
 	}
-	s, release, err := c.setup(plan, bug, env)
+	s, session, err := c.setup(plan, bug, env)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer c.closeSession(bug, session)
 	s.Progress = func(step string) { c.Progress.Step(bug.ID, step) }
 	result.Ranking, err = s.Rank(ctx)
 	// Finding nothing is a miss, and counts as one.

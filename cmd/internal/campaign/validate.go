@@ -31,6 +31,9 @@ type Judged struct {
 	// SetAside and Cut say which tests had no part in the verdict.
 	SetAside []string   `json:"set_aside,omitempty"`
 	Cut      *judge.Cut `json:"suite_cut,omitempty"`
+	// Resolved is SWE-bench's verdict, and Disagreement says why that is not as Outcome.
+	Resolved     *bool  `json:"resolved,omitempty"`
+	Disagreement string `json:"disagreement,omitempty"`
 
 	Cached  bool    `json:"cached"`
 	Seconds float64 `json:"seconds"`
@@ -172,6 +175,9 @@ func (v *validation) judgeAll(ctx context.Context, todo []int) error {
 // closeSession only logs an error, as the verdicts stand and the engine's own Close
 // reports what is left behind.
 func (c *Campaign) closeSession(bug *bench.Bug, s Session) {
+	if s == nil {
+		return
+	}
 	if err := s.Close(); err != nil {
 		c.Log.Warn("close the session", "bug", bug.ID, "error", err)
 	}
@@ -199,6 +205,9 @@ func (v *validation) judge(ctx context.Context, session Session, recipe *bench.R
 			return err
 		}
 		return v.count(n, v.candidate(n, judge.Verdict{Outcome: judge.Error, Detail: describe(err), Seconds: time.Since(start).Seconds()}), v.Progress.Advance)
+	}
+	if recipe.Tests.Hidden != nil && verdict.Resolved == nil {
+		verdict.Resolved = new(false)
 	}
 	c := v.candidate(n, verdict)
 	if c.Outcome == judge.Plausible {
@@ -238,6 +247,7 @@ func (v *validation) count(n int, c Candidate, advance func()) error {
 	j := Judged{
 		Bug: v.Bug, Patch: c.Patch, Model: c.Model, Outcome: c.Outcome, Detail: c.Detail, Stage: c.Stage,
 		Tests: c.Tests, Notes: c.Notes, Flags: c.Flags, Mended: c.Mended, SetAside: c.SetAside, Cut: c.Cut,
+		Resolved: c.Resolved, Disagreement: c.Disagreement(),
 		Cached: c.Cached, Seconds: c.Seconds, Timing: c.Timing, MatchesReference: c.MatchesReference,
 	}
 	if j.Timing == nil {
@@ -246,6 +256,9 @@ func (v *validation) count(n int, c Candidate, advance func()) error {
 	v.mu.Lock()
 	v.Outcomes[string(c.Outcome)]++
 	v.Repaired = v.Repaired || c.Outcome == judge.Plausible
+	if c.Resolved != nil && (v.Resolved == nil || *c.Resolved) {
+		v.Resolved = c.Resolved
+	}
 	if c.MatchesReference != nil && (v.MatchesReference == nil || *c.MatchesReference) {
 		v.MatchesReference = c.MatchesReference
 	}

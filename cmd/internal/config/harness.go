@@ -3,13 +3,11 @@ package config
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"time"
 
 	"drydock"
 	"drydock/bench/catalog"
-	"drydock/bench/reports"
 )
 
 // LoadHere is Load for this process: its environment, its working directory and its user.
@@ -34,13 +32,10 @@ func (c *Config) Setenv() error {
 
 // Harness returns the options of a Harness that follows the settings.
 func (s *Settings) Harness() drydock.Options {
-	// The datasets of bug reports are named in the same setting as those of bugs.
-	data := maps.Clone(s.Data)
-	maps.DeleteFunc(data, func(name, _ string) bool { return reports.Selects(name) })
 	return drydock.Options{
 		CacheDir: s.CacheDir,
 		Bugs: catalog.Options{
-			Data: data, Repos: s.Repos, Overrides: s.Overrides, Filter: s.Filter(), Failing: s.Failing,
+			Data: s.Data, Repos: s.Repos, Overrides: s.Overrides, Filter: s.Filter(), Failing: s.Failing,
 			CaseTimeout: time.Duration(s.CaseTimeout), Tolerance: s.Tolerance,
 		},
 		Sandbox: s.Sandbox, DockerHost: s.DockerHost, OCIRuntime: s.OCIRuntime,

@@ -91,6 +91,8 @@ type Settings struct {
 	Suspects int    `json:"suspects"`
 	Evidence *bool  `json:"evidence"`
 
+	ShowHiddenTests bool `json:"show_hidden_tests,omitempty"`
+
 	// Rankers is empty where each command's own default applies.
 	Rankers   []string `json:"ranker"`
 	TopK      int      `json:"top_k"`
@@ -246,7 +248,7 @@ func (s *Settings) options() []option {
 		{"failing", Build, 0, "", "the `TEST` that shows the bug in a project folder; repeatable (default: those that newly fail)", verbatimList(&s.Failing)},
 		{"admission_runs", Build, 0, "", "admit only the tests that pass `N` times (default 1; a failure that blames a patch is confirmed anyway)", setting.Integer(&s.AdmissionRuns, 0, 1000)},
 		{"suite_budget", Build, 0, "", "admit only the tests nearest the bug if its suite takes more than `TIME` (default " + judge.DefaultSuiteBudget.String() + ")", duration(&s.SuiteBudget)},
-		{"whole_suite", Build, 0, "", "admit the whole suite, however long it takes", setting.Toggle(&s.WholeSuite)},
+		{"whole_suite", Build, 0, "", "admit the whole suite, however long it takes; for SWE-bench, also the tests that are not listed", setting.Toggle(&s.WholeSuite)},
 		{"timeout", Build, common, "", "limit one test run to `TIME`, such as 20s (default: from the measured baseline)", duration(&s.Timeout)},
 		{"case_timeout", Build, 0, "", "limit one ConDefects case to `TIME`", duration(&s.CaseTimeout)},
 		{"tolerance", Build, 0, "", "accept this absolute or relative `ERROR` in a ConDefects program's numbers", setting.Number(&s.Tolerance)},
@@ -264,6 +266,7 @@ func (s *Settings) options() []option {
 		{"patches", Repair, harmless, "", "try up to `N` patches a bug, over all stages (default: the strategy's own)", setting.Integer(&s.Patches, 0, 1e6)},
 		{"no_screen", Repair, harmless, "", "give every candidate a container of its own", setting.Toggle(&s.NoScreen)},
 		{"all_patches", Repair, harmless, "", "go on after the first plausible patch", setting.Toggle(&s.AllPatches)},
+		{"show_hidden_tests", Repair, 0, "", "let the strategy read and run SWE-bench's hidden tests; its rates are then labelled so", setting.Toggle(&s.ShowHiddenTests)},
 		{"seed", Repair, harmless | common, "", "derive every sample's seed from `N` (default: random, and recorded)", setting.Integer(&s.Seed, 0, 1<<53)},
 		{"temperature", Repair, harmless | common, "", "sample at temperature `T` (default " + setting.Number(new(llm.DefaultTemperature)).Show() + ")", setting.Number(&s.Temperature)},
 		{"num_ctx", Repair, harmless | common, "", "the model's window, in `TOKENS` (default " + tokens(new(llm.DefaultNumCtx)).Show() + ")", tokens(&s.NumCtx)},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"drydock/bench"
+	"drydock/bench/swebench"
 )
 
 // Bugs are the bugs that patches are matched to.
@@ -26,7 +27,8 @@ func newMatcher(bugs Bugs) *matcher {
 	for _, id := range bugs.Selected {
 		m.spellings[strings.ToLower(id)] = id
 		m.spellings[strings.ToLower(bench.FileName(id))] = id
-		if name, ok := strings.CutPrefix(id, "project:"); ok {
+		// Predictions name an instance of SWE-bench without its dataset.
+		if dataset, name, _ := strings.Cut(id, ":"); dataset == "project" || swebench.IsInstance(name) {
 			m.spellings[strings.ToLower(name)] = id
 		}
 	}

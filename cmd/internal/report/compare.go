@@ -19,7 +19,8 @@ type Findings struct {
 	Warnings          []Warning
 	Problems          []Problem
 
-	flagged []flaggedPatch
+	flagged       []flaggedPatch
+	disagreements []disagreement
 }
 
 // Findings works out the study's figures.
@@ -30,6 +31,7 @@ func (s *Study) Findings() *Findings {
 		f.Runs = append(f.Runs, figuresOf(r, s.Labels))
 		sides = append(sides, r.side())
 		f.flagged = append(f.flagged, r.flagged()...)
+		f.disagreements = append(f.disagreements, r.disagreements()...)
 	}
 	f.Comparisons = compare(sides)
 	f.addEvaluations(s.Evaluations)

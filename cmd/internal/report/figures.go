@@ -20,6 +20,8 @@ type Tally struct {
 	Repaired int `json:"repaired"`
 	Matches  int `json:"matches_reference"`
 	Errors   int `json:"errors"`
+	// Resolved counts the bugs that SWE-bench's rules call so, if any has hidden tests.
+	Resolved *int `json:"resolved,omitempty"`
 	// Correct and Unreviewed, which count repaired bugs, are set only where there are labels.
 	Correct    *int `json:"correct,omitempty"`
 	Unreviewed *int `json:"unreviewed,omitempty"`
@@ -33,6 +35,9 @@ func tally(entries []*Entry, labels *Labels) Tally {
 		Repaired: count(func(e *Entry) bool { return e.Repaired }),
 		Matches:  count((*Entry).Matches),
 		Errors:   count((*Entry).Erred),
+	}
+	for _, e := range entries {
+		t.Resolved = runs.CountResolved(t.Resolved, &e.Result)
 	}
 	if labels != nil {
 		t.Correct = new(count(func(e *Entry) bool { return labels.Review(e) == Correct }))
@@ -52,6 +57,8 @@ type Figures struct {
 	Strategy string `json:"strategy"`
 	Model    string `json:"model"`
 	Seed     int64  `json:"seed"`
+	// Saw names what the strategy was shown that SWE-bench keeps from it.
+	Saw []string `json:"saw,omitempty"`
 	// Complete is set when no bug is pending, damaged or in error.
 	Complete bool       `json:"complete"`
 	Shards   *runs.Gaps `json:"shards,omitempty"`
@@ -115,6 +122,7 @@ func figuresOf(r *Run, labels *Labels) Figures {
 		States: map[State]int{}, ErrorDetails: map[string]string{}, Localization: map[string]int{}, Outcomes: map[string]int{},
 		ByStage: []StageFigures{}, ByProject: map[string]Tally{}, BySize: map[string]Tally{}, PassAt: passRates(r),
 	}
+	f.Saw = r.saw()
 	if gaps := r.Folder.Gaps(); gaps.Count > 0 {
 		f.Shards = &gaps
 	}

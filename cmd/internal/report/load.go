@@ -232,6 +232,7 @@ func sampleOf(c Candidate) Sample {
 	}
 	if c.Verdict != nil {
 		s.JudgeSeconds, s.Flags, s.Reasons = c.Verdict.Seconds, c.Verdict.Flags, c.Verdict.FlagNotes()
+		s.Disagreement = c.Verdict.Disagreement()
 	}
 	return s
 }
@@ -270,6 +271,9 @@ func (e *Entry) narrow(own []Candidate, all int) {
 		return
 	}
 	e.Outcomes, e.Repaired, e.MatchesReference = map[string]int{}, false, nil
+	if e.Resolved != nil {
+		e.Resolved = new(slices.ContainsFunc(own, func(c Candidate) bool { return c.Verdict.Resolved != nil && *c.Verdict.Resolved }))
+	}
 	for _, c := range own {
 		e.Outcomes[c.Outcome]++
 		e.Repaired = e.Repaired || c.Plausible()

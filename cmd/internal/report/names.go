@@ -17,6 +17,10 @@ func nameRuns(all []*Run) {
 			r.Name += "/" + r.Model.Name
 		}
 		r.Name = cmp.Or(r.given, r.Name)
+		// The name goes wherever a rate does.
+		if saw := r.saw(); len(saw) > 0 {
+			r.Name += " (saw " + strings.Join(saw, " and ") + ")"
+		}
 	}
 	refine := func(suffix func(r *Run, peers []*Run) string) {
 		for _, peers := range groupBy(all, func(r *Run) string { return r.Name }) {

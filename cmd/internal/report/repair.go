@@ -40,6 +40,9 @@ func Repair(r runs.Result, slot runs.Slot, withModel, verbose bool) (string, err
 		title += " with " + r.Model
 	}
 	var b strings.Builder
+	if r.Resolved != nil {
+		title += ": " + Resolved(*r.Resolved)
+	}
 	b.WriteString(clean.Text(fmt.Sprintf("%s: %s\n", title, verdictOf(r))))
 	b.WriteString(replayed(r.Replay))
 	if verbose || !r.Repaired {

@@ -14,6 +14,8 @@ var tables = []struct {
 	build func(*Findings) Sheet
 }{
 	{"repairs", (*Findings).repairsSheet},
+	{"resolved", (*Findings).resolvedSheet},
+	{"verdicts", (*Findings).disagreementsSheet},
 	{"bugs", (*Findings).bugsSheet},
 	{"errors", (*Findings).errorsSheet},
 	{"comparison", func(f *Findings) Sheet {

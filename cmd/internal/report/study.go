@@ -100,6 +100,8 @@ type Sample struct {
 	Seconds, JudgeSeconds float64
 	// Flags name the signs that it only games the tests, and Reasons say what each rests on.
 	Flags, Reasons []string
+	// Disagreement says why SWE-bench's verdict is not as Outcome, if so.
+	Disagreement string
 }
 
 // Plausible reports whether the sample passed every admitted test.
@@ -156,6 +158,8 @@ func Project(bug string) string {
 	switch {
 	case parts[0] == "project":
 		return bug
+	case InstanceID(bug) != bug:
+		return bug[:max(strings.LastIndexByte(bug, '-'), len(parts[0]))]
 	case len(parts) == 3:
 		return parts[0] + ":" + parts[1]
 	case len(parts) == 4:

@@ -18,7 +18,7 @@ func Validation(t runs.Totals) string {
 	text := fmt.Sprintf("%s: %s.\n", Count(t.Candidates, "patch"), outcomes(t.Outcomes))
 	if t.Selected > 1 {
 		text += "Bugs with a plausible patch: " + rates(t) + ".\n"
-		text += shortfall(t)
+		text += resolvedLine(t) + shortfall(t)
 	}
 	if t.Repaired > 0 {
 		text += caveat
@@ -31,13 +31,18 @@ func Repairs(s runs.Summary) string {
 	text := ""
 	if len(s.Models) > 1 {
 		text = comparison(s.Models)
+		for _, t := range s.Models {
+			if line := resolvedLine(t); line != "" {
+				text += t.Model + ": " + line
+			}
+		}
 	} else {
 		t := s.Models[0]
 		text = fmt.Sprintf("Bugs repaired: %s.\nTried %s", rates(t), Count(t.Candidates, "candidate"))
 		if t.PromptTokens > 0 {
 			text += fmt.Sprintf(", with %d prompt and %d reply tokens", t.PromptTokens, t.ReplyTokens)
 		}
-		text += ".\n" + shortfall(t)
+		text += ".\n" + resolvedLine(t) + shortfall(t)
 	}
 	most := func(of func(runs.Totals) int) int {
 		return of(slices.MaxFunc(s.Models, func(a, b runs.Totals) int { return of(a) - of(b) }))

@@ -53,6 +53,10 @@ type Result struct {
 	// MatchesReference says whether some plausible candidate has the syntax tree of the
 	// reference fix. It is missing unless there are both.
 	MatchesReference *bool `json:"matches_reference,omitempty"`
+	// Resolved is set for an admitted bug with hidden tests, and says whether a patch resolves it by SWE-bench's rules.
+	Resolved *bool `json:"resolved,omitempty"`
+	// Saw names what the strategy was shown that SWE-bench keeps from it.
+	Saw []string `json:"saw,omitempty"`
 
 	Facts    map[string]string `json:"facts,omitempty"`
 	Size     []string          `json:"size,omitempty"`
@@ -85,6 +89,12 @@ type Result struct {
 	// Story is read only with the candidates.
 	Story Story `json:"-"`
 }
+
+// What Result.Saw can name.
+const (
+	SawHiddenTests = "the hidden tests"
+	SawFixLocation = "the fix's location"
+)
 
 // Replay says how a bug's result compares with that of the run which was replayed.
 type Replay struct {

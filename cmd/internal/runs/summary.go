@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -30,6 +31,10 @@ type Totals struct {
 	RateAdmitted *float64 `json:"rate_admitted"`
 	Untested     int      `json:"untested"`
 	Pending      int      `json:"pending"`
+	// Resolved counts the bugs that SWE-bench's rules call so, if the run has any with hidden tests.
+	// Saw is as for a Result.
+	Resolved *int     `json:"resolved,omitempty"`
+	Saw      []string `json:"saw,omitempty"`
 	// Perfect counts the bugs whose fault locations came from the reference fix.
 	Perfect int `json:"perfect_localization"`
 
@@ -124,6 +129,10 @@ func (t *Totals) add(r *Result) {
 		t.Repaired++
 		t.RepairedBugs = append(t.RepairedBugs, r.Bug)
 	}
+	t.Resolved = CountResolved(t.Resolved, r)
+	if len(r.Saw) > 0 {
+		t.Saw = r.Saw
+	}
 	if r.Localization == "perfect" {
 		t.Perfect++
 	}
@@ -148,6 +157,18 @@ func (t *Totals) add(r *Result) {
 			sum.Repaired++
 		}
 	}
+}
+
+// CountResolved adds a result to a count, which stays nil until one has hidden tests.
+func CountResolved(count *int, r *Result) *int {
+	if r.Resolved == nil {
+		return count
+	}
+	count = cmp.Or(count, new(int))
+	if *r.Resolved {
+		*count++
+	}
+	return count
 }
 
 func rate(part, whole int) *float64 {

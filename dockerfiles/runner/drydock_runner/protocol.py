@@ -84,14 +84,16 @@ class Reporter:
         file: str = "",
         line: int = 0,
         limit: str = "",
+        aliases: Iterable[str] = (),
     ) -> None:
         """Report a test, or a file or class that failed to load.
 
         `file` is relative to the tree. `limit` is "memory", "disk" or "processes"
-        if the failure is the runtime's way of saying that this ran out.
+        if the failure is the runtime's way of saying that this ran out. `aliases` are what the
+        framework's own console output calls the test.
         """
         event = {"event": "result", "id": test, "status": status, "file": file, "line": line}
-        event.update(message=_cut(message), trace=_cut(trace), limit=limit)
+        event.update(message=_cut(message), trace=_cut(trace), limit=limit, names=list(aliases))
         self.send(EVENT, event)
 
     def diagnostic(self, file: str, line: int, message: str) -> None:

@@ -55,7 +55,7 @@ class DjangoDriver(PythonDriver):
 
         DiscoverRunner.run_tests = run_ours
         try:
-            self._run_script(self.options["command"])
+            self._run_script([*self.options["command"], *self._labels()])
         except SystemExit as ending:
             if ending.code and self._passed is None:
                 self.report.result(EVERYTHING, FAILED, f"the script ended before any test, with {ending.code!r}")
@@ -63,6 +63,15 @@ class DjangoDriver(PythonDriver):
             self.report.result(EVERYTHING, FAILED, describe(error), traceback.format_exc())
             return False
         return self._loaded and bool(self._passed)
+
+    def _labels(self) -> List[str]:
+        """The modules to load, for a script that takes them by their names from its own folder."""
+        if not self.options.get("labels"):
+            return []
+        folder = os.path.dirname(self.options["command"][0]) or "."
+        files = self._selection.files() or self.setup.get("targets") or []
+        modules = [os.path.splitext(os.path.relpath(file, folder))[0] for file in files if file not in self._selection.skip]
+        return [module.replace("/", ".") for module in modules if not module.startswith(".")]
 
     def _run_script(self, command: List[str]) -> None:
         self.report.start(EVERYTHING)

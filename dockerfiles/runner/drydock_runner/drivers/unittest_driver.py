@@ -34,6 +34,13 @@ def _method(test: Any) -> Any:
     return getattr(test, getattr(test, "_testMethodName", ""), None)
 
 
+def _aliases(driver: PythonDriver, test: Any) -> List[str]:
+    """What unittest prints for a test: its name and then, on the line with the result, its docstring's first line."""
+    if not driver.options.get("aliases"):
+        return []
+    return [name.strip() for name in (str(test), test.shortDescription()) if name]
+
+
 class _Result(unittest.TestResult):
     """Reports each test when it stops, and keeps the errors of class and module fixtures."""
 
@@ -60,7 +67,7 @@ class _Result(unittest.TestResult):
         status, message, trace = self._state
         line = getattr(getattr(_method(test), "__code__", None), "co_firstlineno", 0)
         file = name.partition("::")[0]
-        self._driver.report.result(name, status, message, trace, file, line, self._limit)
+        self._driver.report.result(name, status, message, trace, file, line, self._limit, _aliases(self._driver, test))
         print(f"{status} {name}\n{trace}", end="", file=sys.__stderr__)
         if status == FAILED and self._failfast:
             self.stop()
@@ -117,7 +124,7 @@ def run_suite(driver: PythonDriver, tests: List[Tuple[str, Any]], failfast: bool
         state = result.fixtures.get(f"{owner}.{type(test).__qualname__}")
         state = state or result.fixtures.get(owner)
         if state and id(test) in result.pending:
-            driver.report.result(name, *state, file=name.partition("::")[0])
+            driver.report.result(name, *state, file=name.partition("::")[0], aliases=_aliases(driver, test))
     return result
 
 
