@@ -21,6 +21,7 @@ func blankRecipe() *bench.Recipe {
 	return &bench.Recipe{
 		Python: &bench.PythonBuild{Lock: &bench.PythonLock{}, Optional: []bench.Declared{{}}},
 		Java:   &bench.JavaBuild{Layout: &bench.JavaLayout{}},
+		Tests:  bench.Tests{Hidden: &bench.HiddenTests{}},
 	}
 }
 
