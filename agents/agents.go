@@ -49,13 +49,16 @@ type Task struct {
 	Localization string
 	// Failures are the trigger tests' failures on the buggy tree, the chief ones first.
 	Failures []judge.Failure
+	// Blind is set if hidden tests will grade one patch. A plausible verdict then only says that the
+	// patch breaks none of the tests at hand.
+	Blind bool
 }
 
 // NewTask returns what a strategy may see of a bug, whose triggers fail as given. Of a bug with
 // hidden tests that is neither their failures nor the place of its fix.
 func NewTask(bug *bench.Bug, recipe *bench.Recipe, failures []judge.Failure) (task Task, err error) {
 	task = Task{Bug: bug.ID, Language: bug.Language, Report: bug.Report, Facts: bug.Facts, Tree: recipe.Tree}
-	if recipe.Tests.Hidden != nil {
+	if task.Blind = recipe.Tests.Hidden != nil; task.Blind {
 		return task, nil
 	}
 	task.Failures = failures
@@ -113,8 +116,10 @@ type Setup struct {
 	// Judge is nil if the bug's tests are not at hand: patches are then only counted.
 	Judge Judge
 	// Probe is nil where Judge is, and in a replay.
-	Probe  Probe
-	Memory Memory
+	Probe Probe
+	// NewWorkspace is behind Workbench, which a strategy calls in its place. It is nil where Judge is.
+	NewWorkspace func() *judge.Workspace
+	Memory       Memory
 	// Analyses outlives the run, and is this bug's own. A key must stand for all that its
 	// value depends on. What a run first finds under a key, it finds ever after.
 	Analyses Memory

@@ -48,6 +48,25 @@ type Question struct {
 	Request llm.Request
 }
 
+// storedRequest is a request as Memory has it.
+type storedRequest struct {
+	llm.Request
+	// Earlier is the digest of the tools, and of the messages before the fresh ones.
+	Earlier string `json:"earlier,omitempty"`
+}
+
+func storedFormOf(req llm.Request) (storedRequest, error) {
+	stored, said := storedRequest{Request: req}, len(req.Messages)-req.Fresh
+	if req.Fresh == 0 || said <= 0 {
+		return stored, nil
+	}
+	var err error
+	stored.Messages = req.Messages[said:]
+	stored.Earlier, err = digest([]any{req.Messages[:said], req.Tools})
+	stored.Tools = nil
+	return stored, err
+}
+
 // Ask returns the model's reply for one attempt of a step, from Memory if the same
 // request was made before. It sets the request's seed. The step must be safe in a file
 // name, and its tokens count under the stage that it starts with: "sig-query" under "sig".
@@ -117,7 +136,11 @@ func (s Setup) exchange(ctx context.Context, q Question) (Exchange, error) {
 	}
 	req := q.Request
 	req.Seed = s.Seed(q.Step, q.Attempt)
-	slot, err := recall[Exchange](s, s.key("exchange", q.Step, q.Attempt), req)
+	stored, err := storedFormOf(req)
+	if err != nil {
+		return Exchange{}, err
+	}
+	slot, err := recall[Exchange](s, s.key("exchange", q.Step, q.Attempt), stored)
 	if err != nil {
 		return Exchange{}, err
 	}

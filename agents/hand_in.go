@@ -7,8 +7,11 @@ import (
 )
 
 // Submission returns the index of the one candidate that goes to a bug's hidden tests, or -1. It is
-// the first that passed the tests at hand or else the last that only failed some, as a fix may have to.
+// the strategy's own choice, or the first that passed the tests at hand, or else the last that only failed some, as a fix may have to.
 func (r *Result) Submission() int {
+	if r.Chosen > 0 {
+		return r.Chosen - 1
+	}
 	if first := slices.IndexFunc(r.Candidates, Candidate.Plausible); first >= 0 {
 		return first
 	}
@@ -41,6 +44,7 @@ func (s Setup) JudgedBy(session Judge) Setup {
 	s.Judge = session
 	s.Probe, _ = session.(Probe)
 	if own, ok := session.(*judge.Session); ok {
+		s.NewWorkspace = func() *judge.Workspace { return own.Workspace(judge.WorkspaceOptions{}) }
 		if visible := own.Visible(); visible != nil {
 			s.Judge, s.Probe = visible, nil
 		}

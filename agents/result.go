@@ -130,6 +130,9 @@ type Result struct {
 	// Analysis is the strategy's account of the bug's cause, as a JSON object.
 	Analysis json.RawMessage `json:"analysis,omitempty"`
 
+	// Chosen is the number, from 1, of the candidate that the strategy hands in for a Blind task, if it has a choice.
+	Chosen int `json:"-"`
+
 	// The rest is filled in by Run. Stages are in the order in which they began.
 	Steps  []Step       `json:"steps,omitempty"`
 	Stages []StageTotal `json:"stages,omitempty"`

@@ -12,8 +12,16 @@ import (
 // It returns ErrBudget once the bug has reached its cap on patches or on time. The cap
 // on tokens only stops requests: a draft that was paid for is judged.
 func (s Setup) Try(ctx context.Context, c Candidate) (Candidate, error) {
+	if err := s.account().refuse(usage{patches: s.caps().patches, time: s.caps().time}); err != nil {
+		return c, err
+	}
+	return s.TryLast(ctx, c)
+}
+
+// TryLast is Try for the work that a strategy has in hand as its time ends. Only the cap on patches refuses it.
+func (s Setup) TryLast(ctx context.Context, c Candidate) (Candidate, error) {
 	l := s.account()
-	if err := l.refuse(usage{patches: s.caps().patches, time: l.caps.time}); err != nil {
+	if err := l.refuse(usage{patches: s.caps().patches}); err != nil {
 		return c, err
 	}
 	slot, err := s.slotFor(&c)

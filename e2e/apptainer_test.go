@@ -41,6 +41,7 @@ func TestApptainerConforms(t *testing.T) {
 }
 
 func TestApptainerContainsPythonPatches(t *testing.T) { pythonContainment(newVisitor(t, nil)) }
+func TestApptainerContainsAWorkspace(t *testing.T)    { workspaceContainment(newVisitor(t, nil)) }
 func TestApptainerSeesPythonCheats(t *testing.T)      { pythonCheats(newVisitor(t, nil)) }
 func TestApptainerContainsJavaPatches(t *testing.T)   { javaContainment(newVisitor(t, nil)) }
 func TestApptainerScreensPython(t *testing.T)         { pythonScreening(newVisitor(t, nil)) }

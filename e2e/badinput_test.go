@@ -37,7 +37,7 @@ func TestBadInputIsRefusedBeforeAnyWork(t *testing.T) {
 		{"", "build bugsinp:tqdm:1", 2, "bugsinpy"},
 		{"", "build typos", 2, `"typo"`},
 		{"", "repair typo", 2, `"language"`},
-		{"", "repair CART --strategy best", 2, "choose base, infill, multi, mutate"},
+		{"", "repair CART --strategy best", 2, "choose agent, base, infill, multi, mutate"},
 		{"", "repair CART --strategy base --memory 512", 2, "512m"},
 		{"", "build CART --sandbox lxc", 2, "choose docker or apptainer"},
 		{"", "build CART --sandbox apptainer", 2, "give --pack DIR or --bundle PATH"},

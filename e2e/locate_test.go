@@ -53,15 +53,6 @@ func (u *user) suspects(args ...string) (s suspected) {
 	return s
 }
 
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 func TestAPlainProjectIsRepairedInPlace(t *testing.T) {
 	t.Parallel()
 	for example, c := range map[string]struct{ file, wrong, right string }{
@@ -99,7 +90,7 @@ func TestEvidenceReachesThePromptAndAnEditedFileIsKept(t *testing.T) {
 	source = u.content(file)
 	u.run(1, "repair", ".", "--evidence", "--apply").says("repaired: a plausible patch", "was not applied", file+" changed after the repair began")
 	equal(t, "the edited file", u.content(file), source+"# saved while the model was thinking\n")
-	holds(t, u.server.Requests()[0].Prompt(), "Call 1 with title = 'one two three'; limit = 7", "=> longer = 'one-two'", "returned 'one'")
+	holds(t, "the text", u.server.Requests()[0].Prompt(), "Call 1 with title = 'one two three'; limit = 7", "=> longer = 'one-two'", "returned 'one'")
 
 	u.write(file, source)
 	u.run(0, "repair", ".")
@@ -116,8 +107,8 @@ func TestJavaIsObservedAlikeUnderBothDrivers(t *testing.T) {
 	u := inExample(t, "roman", nil)
 	quick := u.suspects(".", "--suspects", "1", "--evidence")
 	equal(t, "the first suspect", quick.Suspects[0].Name, "Numerals.parse")
-	holds(t, quick.Suspects[0].Reasons[0], "1 of 1 failing and 1 of 4 passing tests run line 14")
-	holds(t, quick.Evidence[0], "was called 2 times", `Call 1 with numeral = "X?"`, `raised IllegalArgumentException("not a Roman digit: ?")`,
+	holds(t, "the text", quick.Suspects[0].Reasons[0], "1 of 1 failing and 1 of 4 passing tests run line 14")
+	holds(t, "the text", quick.Evidence[0], "was called 2 times", `Call 1 with numeral = "X?"`, `raised IllegalArgumentException("not a Roman digit: ?")`,
 		`Call 2 with numeral = "XX"`, "14: total -= value;  => total = -10", "returned 0")
 	equal(t, "under the build tool", u.suspects(".", "--suspects", "1", "--evidence", "--plain"), quick)
 }
@@ -178,9 +169,9 @@ class Sums(unittest.TestCase):
 	u.write("awkward/bug.toml", "runtime = \"3.9\"\nrunner = \"unittest\"\n")
 	first := u.suspects("awkward", "--evidence", "--suspects", "4")
 	equal(t, "the last suspect", first.Suspects[3].Name, "steps")
-	holds(t, first.Suspects[3].Reasons[0], "1 of 1 failing and 1 of 1 passing")
+	holds(t, "the text", first.Suspects[3].Reasons[0], "1 of 1 failing and 1 of 1 passing")
 	text := strings.Join(first.Evidence, "\n")
-	holds(t, text, `loud = Loud(text='\x1b[2J\n`, "started = <now>; token = <varies>", "=> yield = 2", "(more lines)  => total = 499500; i = 999",
+	holds(t, "the text", text, `loud = Loud(text='\x1b[2J\n`, "started = <now>; token = <varies>", "=> yield = 2", "(more lines)  => total = 499500; i = 999",
 		"{<builtin_function_or_method len>, <object>, Loud(text='a')}", "xxx'... (5000 long)", "raised ZeroDivisionError(")
 	if regexp.MustCompile(`0x[0-9a-f]{6}|\x1b|x{200}`).MatchString(text) {
 		t.Errorf("an address, an escape or a long value got through:\n%s", text)
@@ -227,8 +218,8 @@ without = ["numpy", "sortedcontainers", "more-itertools", "ac-library-python"]
 			s := u.suspects("condefects", "--evidence", "--suspects", "1")
 			equal(t, "the first suspect", s.Suspects[0].Name, p.first)
 			equal(t, "the fault's rank", s.FaultRank, new(1))
-			holds(t, s.Suspects[0].Reasons[0], "1 of 1 failing and 0 of 1 passing")
-			holds(t, s.Evidence[0], "The record stops where the test ran out of time", "n = 0", "count = 3")
+			holds(t, "the text", s.Suspects[0].Reasons[0], "1 of 1 failing and 0 of 1 passing")
+			holds(t, "the text", s.Evidence[0], "The record stops where the test ran out of time", "n = 0", "count = 3")
 		})
 	}
 }

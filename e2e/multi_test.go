@@ -215,11 +215,7 @@ func (u *user) told(role string, n int, texts ...string) {
 	if n >= len(requests) {
 		u.t.Fatalf("there are only %d requests of the kind %q", len(requests), role)
 	}
-	for _, text := range texts {
-		if lacking, not := strings.CutPrefix(text, "!"); not == strings.Contains(requests[n].Prompt(), lacking) {
-			u.t.Errorf("the prompt %q is wrong about %q:\n%s", role, text, requests[n].Prompt())
-		}
-	}
+	holds(u.t, "the prompt "+role, requests[n].Prompt(), texts...)
 }
 
 func objectsOf(list any) (objects []object) {

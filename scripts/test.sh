@@ -12,7 +12,7 @@ export GOFLAGS CGO_CFLAGS
 trap wait EXIT
 { scripts/engine.sh && scripts/test-programs.sh; } &
 engine=$!
-scripts/tools.sh &
+{ scripts/tools.sh && scripts/clients.sh; } &
 tools=$!
 if have curl; then scripts/with-ollama.sh true & else true & fi
 model=$!

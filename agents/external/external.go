@@ -71,6 +71,7 @@ func (p Program) repair(ctx context.Context, s agents.Setup) (agents.Result, err
 	}
 	key := strings.TrimSuffix("program-"+s.Scope, "-")
 	v := newService(s)
+	defer v.closeWorkspace()
 	var t transcript
 	var err error
 	if s.Replay {

@@ -12,7 +12,7 @@ import (
 
 const defaultLimit = 100
 
-// read gives a file in UTF-8. rewrite turns that text back into the same bytes.
+// read gives a file in UTF-8, as the workspace has it if there is one. rewrite turns that text back into the same bytes.
 func (v *service) read(_ context.Context, r request) (object, error) {
 	var q struct {
 		envelope
@@ -22,6 +22,9 @@ func (v *service) read(_ context.Context, r request) (object, error) {
 		return nil, err
 	}
 	f, ok := v.Task.Tree[q.Path]
+	if v.bench != nil {
+		f.Data, ok = v.bench.File(q.Path)
+	}
 	switch {
 	case !ok:
 		return nil, bad(`the tree has no file %q; the first line lists them in "files"`, q.Path)

@@ -87,6 +87,13 @@ var handlers = map[string]struct {
 	"ask":      {(*service).ask, true},
 	"judge":    {(*service).judge, true},
 	"note":     {(*service).note, true},
+
+	judge.ToolRun:     {(*service).act, true},
+	judge.ToolEdit:    {(*service).act, true},
+	judge.ToolWrite:   {(*service).act, true},
+	judge.ToolDiff:    {(*service).act, true},
+	judge.ToolReset:   {(*service).act, true},
+	agents.ToolSubmit: {(*service).submit, true},
 }
 
 // service answers one program's requests about one bug.
@@ -96,6 +103,8 @@ type service struct {
 	// units cover the suspect lines. There may be none.
 	units  []code.Unit
 	result agents.Result
+	// bench is nil until a request needs the workspace.
+	bench *agents.Workbench
 
 	requests int
 	// asked and tried count by stage, and exchanges holds the replies by key.
@@ -123,6 +132,8 @@ func (v *service) answer(ctx context.Context, r request) (object, error) {
 		err = refusal{codeStop, err.Error()}
 	case errors.Is(err, llm.ErrBadRequest):
 		err = bad("%v", err)
+	case errors.Is(err, agents.ErrNoWorkspace):
+		err = refusal{codeUnavailable, err.Error()}
 	}
 	if no, ok := errors.AsType[refusal](err); ok {
 		answer = object{"type": "error", "code": no.code, "message": clean.Line(no.message, 500)}
@@ -172,7 +183,7 @@ func (v *service) opening() object {
 		"type": "start", "version": Version, "bug": t.Bug, "language": t.Language, "report": t.Report, "facts": facts,
 		"localization": v.result.Localization, "locations": list(v.result.Locations), "suspects": described(v.units),
 		"failures": scrubbed(t.Failures), "tests": described(tests), "files": list(t.Tree.Paths()),
-		"model": model, "seed": v.Seed("program", 0), "all_patches": v.Settings.AllPatches, "left": budget(v.Left()),
+		"model": model, "seed": v.Seed("program", 0), "all_patches": v.Settings.AllPatches, "hidden_tests": t.Blind, "left": budget(v.Left()),
 	}
 }
 

@@ -125,12 +125,16 @@ func (v *service) judge(ctx context.Context, r request) (object, error) {
 	}
 	v.tried[stage]++
 	v.result.Add(c)
-	// What differs from run to run is left out, or a prompt that quotes it would too.
+	return answerOf(c), nil
+}
+
+// answerOf leaves out what differs from run to run, or a prompt that quotes it would too.
+func answerOf(c agents.Candidate) object {
 	verdict := *cmp.Or(c.Verdict, &judge.Verdict{})
 	return object{
 		"outcome": c.Outcome, "detail": agents.Scrub(c.Detail), "attempt": c.Attempt, "diff": c.Diff,
 		"failures": scrubbed(verdict.Failures), "diagnostics": list(verdict.Diagnostics), "output": agents.Scrub(verdict.Output),
-	}, nil
+	}
 }
 
 // candidate gives a draft's diff, or the outcome of a draft that makes none.

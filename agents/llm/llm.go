@@ -128,6 +128,9 @@ type Request struct {
 	Format json.RawMessage `json:"format,omitempty"`
 	// TimeLeft, if set, cuts the reply off once the server has worked on it for so long.
 	TimeLeft time.Duration `json:"-"`
+	// Fresh, if set, is how many of the last messages no earlier exchange has had. Only those are
+	// recorded, so that a conversation's record grows no faster than it does. All are sent.
+	Fresh int `json:"-"`
 }
 
 // Reply is one sample. Its text is untrusted.

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
 	"drydock/agents"
+	"drydock/agents/internal/tooluse"
 	"drydock/agents/llm"
 	"drydock/agents/prompt"
 	"drydock/internal/clean"
@@ -20,7 +20,7 @@ import (
 type analyzeView struct {
 	contextView
 	// Tools are described in the prompt only for a model that is not sent them.
-	Tools []tool
+	Tools []tooluse.IndexTool
 	Steps int
 }
 
@@ -29,10 +29,12 @@ type analyzer struct {
 	*material
 	index  *code.Index
 	native bool
-	// turns are the messages after the first prompt.
-	turns []llm.Message
-	asked int
-	made  []call
+	talk   tooluse.Conversation
+	// start is the budget that the analysis began with.
+	start     agents.Left
+	concluded bool
+	asked     int
+	made      []call
 	// read holds the definitions whose source the model asked for.
 	read   []*code.Symbol
 	result Analysis
@@ -53,32 +55,10 @@ var conclusionFormat = json.RawMessage(`{"type":"object","properties":{"root_cau
 	`"relevant":{"type":"array","items":{"type":"string"}}},"required":["root_cause","relevant"],"additionalProperties":false}`)
 
 func (z *analyzer) run(ctx context.Context) error {
-	start := z.Left()
-	// The analysis leaves most of a budget to the repair that it serves.
-	lavish := func() bool {
-		now := z.Left()
-		return start.Tokens > 0 && now.Tokens < start.Tokens*3/4 || start.Time > 0 && now.Time < start.Time*3/4
-	}
-	for fruitless := 0; len(z.made) < z.AnalysisSteps && fruitless < maxFruitless && !lavish(); fruitless++ {
-		a, err := z.ask(ctx, false)
-		if err != nil {
-			return err
-		}
-		t := z.readTurn(a)
-		if a.TooLong != "" {
-			tell(ctx, z.Setup, analysisStage, "no_call", a, nil, "%s", a.TooLong)
-			break
-		}
-		if strings.Contains(strings.ToLower(a.Text), "root cause") {
-			t.cause = cmp.Or(t.cause, z.unlabelled(a))
-		}
-		if len(t.calls) == 0 && t.cause != "" {
-			z.conclude(ctx, a, t)
-			return nil
-		}
-		if z.answer(ctx, a, t) {
-			fruitless = -1
-		}
+	z.start = z.Left()
+	z.talk = tooluse.Conversation{Nudge: sayNudge, Patience: maxFruitless, MaxCalls: z.AnalysisSteps, MaxSaid: 2000}
+	if _, err := z.talk.Run(ctx, lookups{z}); err != nil || z.concluded {
+		return err
 	}
 	a, err := z.ask(ctx, true)
 	if err != nil {
@@ -125,11 +105,13 @@ func (z *analyzer) ask(ctx context.Context, last bool) (answer, error) {
 	case last:
 		req.Format = conclusionFormat
 	case z.native:
-		req.Tools = nativeTools()
+		for _, t := range tooluse.IndexTools {
+			req.Tools = append(req.Tools, t.Native())
+		}
 		req.Reserve += replyRoom
 	}
 	if !z.native && z.AnalysisSteps > 0 {
-		view.Tools = tools
+		view.Tools = tooluse.IndexTools
 	}
 	ending := ""
 	if last {
@@ -137,7 +119,7 @@ func (z *analyzer) ask(ctx context.Context, last bool) (answer, error) {
 	}
 	cuts := append(z.cuts(&view.contextView, z.buggy, all), prompt.Keep("excerpts", &view.Code, 3))
 	return ask(ctx, z.Setup, agents.Question{Step: analysisStage, Attempt: z.asked, Model: z.AnalyzerModel, Request: req},
-		withTurns(analyzePrompt.Versions(z.prompts, &view, cuts...), z.turns, ending))
+		withTurns(analyzePrompt.Versions(z.prompts, &view, cuts...), z.talk.Turns, ending))
 }
 
 // withTurns goes on from each version of the first prompt with the conversation. Older
@@ -179,59 +161,57 @@ func withTurns(versions iter.Seq2[prompt.Version, error], turns []llm.Message, e
 	}
 }
 
-// answer carries out a turn's calls, and reports whether any was sound and new.
-func (z *analyzer) answer(ctx context.Context, a answer, t turn) (fruitful bool) {
-	said := a.Message()
-	said.Content = clean.Cut(replies.WithoutThinking(said.Content), 2000)
-	if !t.native && strings.TrimSpace(said.Content) == "" {
-		said.Content = "(nothing)"
-	}
-	if len(t.calls) == 0 {
-		z.turns = append(z.turns, said, llm.Message{Role: llm.User, Content: sayNudge})
-		tell(ctx, z.Setup, analysisStage, "no_call", a, nil, "the reply is neither a tool call nor a conclusion: %s", cmp.Or(a.CutOff, clean.Line(a.Text, 120), "it is empty"))
-		return false
-	}
-	t.calls = t.calls[:min(len(t.calls), z.AnalysisSteps)]
-	said.ToolCalls = slices.Clone(said.ToolCalls[:min(len(said.ToolCalls), len(t.calls))])
-	for i, c := range said.ToolCalls {
-		if json.Unmarshal([]byte(c.Arguments), &map[string]any{}) != nil {
-			said.ToolCalls[i].Arguments = "{}" // A server may refuse to be sent what it passed on.
-		}
-	}
-	z.turns = append(z.turns, said)
-	var texts []string
-	for i, c := range t.calls {
-		text, sound := z.call(ctx, a, c)
-		fruitful, a = fruitful || sound, answer{}
-		if t.native {
-			z.turns = append(z.turns, llm.Message{Role: llm.ToolResult, Content: text, ToolCallID: said.ToolCalls[i].ID, ToolName: said.ToolCalls[i].Name})
-		} else {
-			texts = append(texts, fmt.Sprintf("Answer to %s %s:\n%s", c.tool, c.argument, prompt.Fence("text", text)))
-		}
-	}
-	if !t.native {
-		z.turns = append(z.turns, llm.Message{Role: llm.User, Content: strings.Join(texts, "\n\n")})
-	}
-	return fruitful
+// lookups is the analyzer as it takes turns, until it has a conclusion.
+type lookups struct{ *analyzer }
+
+// GoesOn leaves most of a budget to the repair that the analysis serves.
+func (z lookups) GoesOn() bool {
+	start, now := z.start, z.Left()
+	lavish := start.Tokens > 0 && now.Tokens < start.Tokens*3/4 || start.Time > 0 && now.Time < start.Time*3/4
+	return len(z.made) < z.AnalysisSteps && !lavish
 }
 
-// call answers one call. Faulty and repeated ones count against the limit too.
-func (z *analyzer) call(ctx context.Context, a answer, c call) (text string, sound bool) {
-	var found lookup
-	switch {
-	case len(z.made) >= z.AnalysisSteps:
-		return sayNoMore, false
-	case slices.Contains(z.made, c):
-		found.text = sayRepeated
-	default:
-		found, sound = lookUp(z.index, c)
+func (z lookups) Ask(ctx context.Context) (answer, error) { return z.ask(ctx, false) }
+
+func (z lookups) Read(ctx context.Context, a answer) (calls []tooluse.Call, ends bool) {
+	if a.TooLong != "" {
+		tell(ctx, z.Setup, analysisStage, "no_call", a, nil, "%s", a.TooLong)
+		return nil, true
 	}
-	z.made, z.read = append(z.made, c), append(z.read, found.shown...)
-	gist, _, _ := strings.Cut(found.text, "\n")
-	z.result.Calls = append(z.result.Calls, Call{Tool: c.tool, Argument: c.argument, Answer: clean.Line(gist, 200)})
-	tell(ctx, z.Setup, analysisStage, "tool", a, details{"tool": c.tool, "argument": c.argument, "answer": found.text}, "%s %s: %s", c.tool, c.argument, gist)
-	return found.text, sound
+	t := z.readTurn(a)
+	if len(t.calls) > 0 {
+		return t.calls, false
+	}
+	if strings.Contains(strings.ToLower(a.Text), "root cause") {
+		t.cause = cmp.Or(t.cause, z.unlabelled(a))
+	}
+	if z.concluded = t.cause != ""; z.concluded {
+		z.conclude(ctx, a, t)
+	} else {
+		tell(ctx, z.Setup, analysisStage, "no_call", a, nil, "the reply is neither a tool call nor a conclusion: %s", cmp.Or(a.CutOff, clean.Line(a.Text, 120), "it is empty"))
+	}
+	return nil, z.concluded
 }
+
+// Answer counts faulty and repeated calls against the limit too.
+func (z lookups) Answer(ctx context.Context, a answer, written tooluse.Call) (tooluse.Answer, error) {
+	c := callOf(written)
+	found, answered := tooluse.Lookup{Text: sayRepeated}, tooluse.Answer{Title: c.tool + " " + c.argument, Text: sayNoMore}
+	if len(z.made) >= z.AnalysisSteps {
+		return answered, nil
+	}
+	if !slices.Contains(z.made, c) {
+		found, answered.Fruitful = tooluse.LookUp(z.index, c.tool, c.argument)
+	}
+	answered.Text, z.made, z.read = found.Text, append(z.made, c), append(z.read, found.Shown...)
+	gist, _, _ := strings.Cut(found.Text, "\n")
+	z.result.Calls = append(z.result.Calls, Call{Tool: c.tool, Argument: c.argument, Answer: clean.Line(gist, 200)})
+	tell(ctx, z.Setup, analysisStage, "tool", a, details{"tool": c.tool, "argument": c.argument, "answer": found.Text}, "%s %s: %s", c.tool, c.argument, gist)
+	return answered, nil
+}
+
+// maxNamesakes is how many definitions a name may stand for before it says nothing.
+const maxNamesakes = 4
 
 const maxSnippets, maxSnippetBytes, maxCauseBytes = 6, 3000, 3000
 
@@ -240,7 +220,7 @@ const maxSnippets, maxSnippetBytes, maxCauseBytes = 6, 3000, 3000
 func (z *analyzer) conclude(ctx context.Context, a answer, t turn) {
 	var symbols []*code.Symbol
 	for _, name := range t.relevant[:min(len(t.relevant), 100)] {
-		if found := z.index.Find(name); len(found) <= maxDefinitions {
+		if found := z.index.Find(name); len(found) <= maxNamesakes {
 			symbols = append(symbols, slices.DeleteFunc(found, func(s *code.Symbol) bool { return s.Local || !strings.HasSuffix(name, s.Name) })...)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"drydock/agents/internal/tooluse"
 	"drydock/agents/llm"
 	"drydock/internal/code"
 	"drydock/internal/code/replies"
@@ -23,9 +24,10 @@ func TestCallsAreReadInEveryForm(t *testing.T) {
 		`Use {braces} like so: {"tool": "method_body", "name": "Cart.total"}`,
 		"<function=method_body>\n<parameter=name>\nCart.total\n</parameter>\n</function>",
 	} {
-		same(t, reply, fmt.Sprint(readTurn(llm.Reply{Text: reply}).calls), "[{method_body Cart.total}]")
+		calls := readTurn(llm.Reply{Text: reply}).calls
+		same(t, reply, fmt.Sprint(len(calls), callOf(calls[0])), "1 {method_body Cart.total}")
 	}
-	same(t, "parts of a name", argumentOf(`{"method_name": "total", "class_name": "Cart", "file": "cart.py"}`), "cart.py::Cart::total")
+	same(t, "parts of a name", tooluse.Call{Arguments: `{"method_name": "total", "class_name": "Cart", "file": "cart.py"}`}.Text(), "cart.py::Cart::total")
 	for _, reply := range []string{
 		"**Root cause:** It calls search(x).\n\n**Relevant:** `Cart.total`, taxed",
 		"## Root Cause\nIt calls search(x).\n## Relevant code\n- Cart.total\n- taxed()",
@@ -59,8 +61,8 @@ func TestTools(t *testing.T) {
 		{"search", ""}:                                    `needs one argument, "text"`,
 		{"shell", "ls"}:                                   `There is no tool "shell". The tools are method_body,`,
 	} {
-		got, _ := lookUp(x, c)
-		holds(t, fmt.Sprint(c), got.text, want)
+		got, _ := tooluse.LookUp(x, c.tool, c.argument)
+		holds(t, fmt.Sprint(c), got.Text, want)
 	}
 }
 

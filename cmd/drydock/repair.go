@@ -32,8 +32,9 @@ func (a *app) repairCommand() *cobra.Command {
 		Long: `Propose patches for each bug and judge each in a container, until one is plausible.
 The strategy base asks a model to rewrite the faulty function; sig, snip and pipeline
 add code retrieved from the project; multi analyzes the bug and repairs it hunk by hunk;
-infill hides a suspect line and has the model write only that; mutate makes small edits
-and needs no model; exec:COMMAND runs a program of your own.
+infill hides a suspect line and has the model write only that; agent lets the model read,
+edit and run code in a workspace; mutate makes small edits and needs no model;
+exec:COMMAND runs a program of your own.
 A repair is printed, and kept in the run's folder. A project's own folder is written
 to only under --apply.`,
 		Example: `  drydock repair ./my-project --model qwen3-coder:30b --patches 5

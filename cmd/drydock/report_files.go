@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"drydock/bench"
 	"drydock/cmd/internal/config"
 	"drydock/cmd/internal/report/export"
 	"drydock/internal/clean"
@@ -41,6 +42,7 @@ var reportFormats = []struct {
 	}},
 	{"predictions", "write the repairs to `FILE` as SWE-bench predictions, a file for each run", (*reporting).predictions},
 	{"swebench", "write the official harness's run report and instance reports under `DIR`", (*reporting).sweBench},
+	{"atif", "write each bug's trajectory as ATIF under `DIR`", (*reporting).atif},
 	{"pyrelrepair", "write `FILE` with the keys of PyRelRepair's summary.json, a file for each run", (*reporting).pyRelRepair},
 }
 
@@ -109,6 +111,21 @@ func (r *reporting) sweBench() (files []reportFile, _ error) {
 		}
 		for _, path := range slices.Sorted(maps.Keys(byPath)) {
 			files = append(files, reportFile{inside: path, data: byPath[path]})
+		}
+	}
+	return files, nil
+}
+
+func (r *reporting) atif() (files []reportFile, _ error) {
+	for _, run := range r.study.Runs {
+		for _, e := range run.Entries {
+			data, err := export.ATIF(run, e)
+			if err != nil {
+				return nil, err
+			}
+			if data != nil {
+				files = append(files, reportFile{inside: filepath.Join(unsafeInPart.ReplaceAllString(run.Name, "_"), bench.FileName(e.Bug)+".json"), data: data})
+			}
 		}
 	}
 	return files, nil

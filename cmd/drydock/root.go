@@ -10,8 +10,8 @@ import (
 	"drydock/cmd/internal/config"
 )
 
-const selectorHelp = `BUGS is a dataset (bugsinpy, defects4j, vul4j, condefects, quixbugs), a part of one
-(bugsinpy:black, bugsinpy:tqdm:1-3,7, defects4j:Lang:1), a project folder, a
+const selectorHelp = `BUGS is a dataset (bugsinpy, defects4j, vul4j, condefects, quixbugs, swebench), a part
+of one (bugsinpy:black, bugsinpy:tqdm:1-3,7, defects4j:Lang:1), a project folder, a
 folder of bug folders, or @FILE with one of those a line.`
 
 // root returns the tree of commands.
@@ -40,7 +40,7 @@ Settings come from flags, then DRYDOCK_* variables and .env, then drydock.toml.`
 	root.AddCommand(
 		a.doctorCommand(), a.fetchCommand(), a.bugsCommand(), a.mineCommand(), a.buildCommand(), a.validateCommand(),
 		a.repairCommand(), a.analyzeCommand(), a.suspectsCommand(), a.localizeCommand(), a.promptsCommand(), a.shellCommand(),
-		a.reportCommand(), a.imagesCommand(), a.packCommand(), a.submitCommand(),
+		a.mcpCommand(), a.reportCommand(), a.imagesCommand(), a.packCommand(), a.submitCommand(),
 	)
 	return root
 }

@@ -143,7 +143,6 @@ func resize(ctx context.Context, c sandbox.Container, sizes <-chan [2]int) {
 	}
 }
 
-// shellProgram is the runner with visit.json, which tells its shell.py of the patch and the tests.
 func (s *Session) shellProgram(opts ShellOptions) (program, error) {
 	if opts.Gold {
 		opts.Patch = s.subject.recipe.Fix
@@ -161,6 +160,11 @@ func (s *Session) shellProgram(opts ShellOptions) (program, error) {
 			return program{}, fmt.Errorf("the patch does not apply: %w", err)
 		}
 	}
+	return s.visitProgram("drydock_runner.shell", changes)
+}
+
+// visitProgram is the runner with visit.json, which tells its main module of the patch and the tests.
+func (s *Session) visitProgram(main string, changes []patch.Change) (program, error) {
 	test := testRequest{Cases: s.subject.cases}
 	triggers := s.subject.recipe.Tests.Triggers
 	if a := s.admission; a.Admitted {
@@ -174,7 +178,7 @@ func (s *Session) shellProgram(opts ShellOptions) (program, error) {
 		"test":     test,
 		"triggers": triggers,
 	})
-	p := program{main: "drydock_runner.shell", files: maps.Clone(runnerProgram().files)}
+	p := program{main: main, files: maps.Clone(runnerProgram().files)}
 	p.files["visit.json"] = string(visit)
 	return p, err
 }

@@ -19,7 +19,10 @@ func (r *repairer) reveal(rec *record, env *images.Environment, s agents.Setup, 
 	if r.plan.ShowHiddenTests {
 		rec.Saw = append(rec.Saw, runs.SawHiddenTests)
 		s.Task.Tree, s.Task.Failures, s.Judge = env.Subject.GradedTree(), env.Admission.Failures, session
-		s.Probe, _ = session.(agents.Probe)
+		s.Task.Blind = false
+		if own, ok := session.(*judge.Session); ok {
+			s.Probe, s.NewWorkspace = own, func() *judge.Workspace { return own.Workspace(judge.WorkspaceOptions{HiddenTests: true}) }
+		}
 	}
 	if r.plan.Settings.Probe.Locate == agents.Perfect {
 		rec.Saw = append(rec.Saw, runs.SawFixLocation)

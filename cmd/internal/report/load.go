@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"drydock/agents"
+	"drydock/agents/llm"
 	"drydock/cmd/internal/runs"
 	"drydock/cmd/internal/scores"
 	"drydock/internal/parallel"
@@ -293,6 +295,31 @@ func (e *Entry) narrow(own []Candidate, all int) {
 	for step := range e.Timing {
 		e.Timing[step] *= share
 	}
+}
+
+// ReadSteps reads an entry's story.
+func (r *Run) ReadSteps(e *Entry) (steps []agents.Step, err error) {
+	if e.State == Pending || e.State == Damaged {
+		return nil, nil
+	}
+	result, _, err := readResult(e.Slot, e.Bug, r.validates())
+	if err != nil || result == nil || len(result.Story.Steps) == 0 {
+		return nil, err
+	}
+	if err := json.Unmarshal(result.Story.Steps, &steps); err != nil {
+		return nil, &runs.DamagedError{Path: e.Slot.ResultPath(), Cause: err}
+	}
+	return steps, nil
+}
+
+// StoredExchange is a prompt and its reply, as a run's folder has them.
+type StoredExchange struct {
+	Request struct {
+		llm.Request
+		// Earlier is set if the messages are only the last of a conversation.
+		Earlier string `json:"earlier"`
+	} `json:"request"`
+	Response agents.Exchange `json:"response"`
 }
 
 // ReadCandidates reads an entry's candidates again, with their texts.

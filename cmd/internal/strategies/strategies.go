@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drydock/agents"
+	"drydock/agents/agent"
 	"drydock/agents/infill"
 	"drydock/agents/multifixer"
 	"drydock/agents/mutate"
@@ -22,6 +23,7 @@ var table = []struct {
 	{[]string{"base", "sig", "snip", "pipeline"}, func() Settings { return relrepair.NewSettings() }},
 	{[]string{"multi"}, func() Settings { return multifixer.NewSettings() }},
 	{[]string{"infill"}, func() Settings { return &infill.Settings{} }},
+	{[]string{"agent"}, func() Settings { return agent.NewSettings() }},
 	{[]string{"mutate"}, func() Settings { return &fixed{mutate.Strategy} }},
 }
 

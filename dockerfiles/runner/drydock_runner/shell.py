@@ -11,7 +11,7 @@ from .protocol import FAILED, PASSED, TMP, Message, Reporter
 if TYPE_CHECKING:
     from boot import Program
 
-_HOME = TMP + "/.drydock"
+HOME = TMP + "/.drydock"
 _COMMAND = """#!/opt/venv/bin/python
 import sys
 from drydock_runner import shell
@@ -21,21 +21,26 @@ if __name__ == "__main__":
 """
 
 
-def main(program: "Program", command: List[str]) -> None:
-    """Run a command in the tree, with a drydock-test that runs this runner in place of the image's own.
+def prepare(program: "Program") -> Message:
+    """Fill the tree, install a drydock-test that runs this runner in place of the image's own, and return the visit.
 
     Nothing is judged here, so the runner may lie in a writable folder.
     """
     for path, text in {**program.files, "drydock-test": _COMMAND}.items():
-        os.makedirs(os.path.dirname(f"{_HOME}/{path}"), exist_ok=True)
-        with open(f"{_HOME}/{path}", "wb") as stream:
+        os.makedirs(os.path.dirname(f"{HOME}/{path}"), exist_ok=True)
+        with open(f"{HOME}/{path}", "wb") as stream:
             stream.write(text.encode())
-    os.chmod(_HOME + "/drydock-test", 0o755)
-    visit = json.loads(program.files["visit.json"])
+    os.chmod(HOME + "/drydock-test", 0o755)
+    visit: Message = json.loads(program.files["visit.json"])
     workspace.fill(visit["setup"])
-    workspace.write(visit["compile"].get("files") or [])
     workspace.activate(visit["setup"])
-    os.environ["PATH"] = _HOME + os.pathsep + os.environ["PATH"]
+    os.environ["PATH"] = HOME + os.pathsep + os.environ["PATH"]
+    return visit
+
+
+def main(program: "Program", command: List[str]) -> None:
+    """Run a command in the patched tree."""
+    workspace.write(prepare(program)["compile"].get("files") or [])
     os.execvp("bash", ["bash", "-c", '"$@"; exit', "drydock", *command])
 
 
@@ -57,7 +62,7 @@ class _Console(Reporter):
 
 def run_tests(names: List[str]) -> int:
     """Run the named tests as the judge does: by default the triggers, with --all the suite."""
-    with open(_HOME + "/visit.json", "rb") as saved:
+    with open(HOME + "/visit.json", "rb") as saved:
         visit = json.load(saved)
     request = visit["test"]
     if names == ["--all"]:

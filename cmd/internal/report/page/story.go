@@ -165,10 +165,7 @@ func (t *teller) add(it item, key string) {
 var errAbsent = errors.New("its prompt and reply are not in the run's folder")
 
 func (t *teller) exchange(key string) (*exchange, error) {
-	var stored struct {
-		Request  llm.Request     `json:"request"`
-		Response agents.Exchange `json:"response"`
-	}
+	var stored report.StoredExchange
 	if found, err := t.entry.Slot.Load(key, &stored); err != nil || !found {
 		return nil, cmp.Or(err, errAbsent)
 	}
@@ -179,6 +176,9 @@ func (t *teller) exchange(key string) (*exchange, error) {
 	}
 	if request.Temperature != nil {
 		x.About += fmt.Sprintf(", at temperature %g", *request.Temperature)
+	}
+	if request.Earlier != "" {
+		x.About += ", of which the earlier turns are above"
 	}
 	var tools strings.Builder
 	for _, tool := range request.Tools {

@@ -1,4 +1,4 @@
-package multifixer
+package tooluse
 
 import (
 	"encoding/json"
@@ -11,21 +11,22 @@ import (
 	"drydock/internal/code"
 )
 
-// tool is a look-up in the index of the buggy tree. Each takes one text.
-type tool struct {
+// IndexTool is a look-up in the index of the buggy tree. Each takes one text.
+type IndexTool struct {
 	Name, Argument, About string
 	// aliases are other names that models give it.
 	aliases []string
-	run     func(x *code.Index, argument string) lookup
+	run     func(x *code.Index, argument string) Lookup
 }
 
-// lookup is a tool's answer, and the definitions whose source it shows.
-type lookup struct {
-	text  string
-	shown []*code.Symbol
+// Lookup is a tool's answer, and the definitions whose source it shows.
+type Lookup struct {
+	Text  string
+	Shown []*code.Symbol
 }
 
-var tools = []tool{
+// IndexTools are all of them.
+var IndexTools = []IndexTool{
 	{"method_body", "name", "the source of a function or method, such as Class.method", []string{"method", "function", "function_body", "body"}, methodBody},
 	{"class_outline", "name", "the fields and method headers of a class, or the outline of a file", []string{"outline", "class"}, classOutline},
 	{"class_hierarchy", "name", "the superclasses and subclasses of a class", []string{"hierarchy"}, classHierarchy},
@@ -42,44 +43,48 @@ const (
 	maxLookupBytes           = 5000
 )
 
-func toolNamed(name string) (tool, bool) {
+func toolNamed(name string) (IndexTool, bool) {
 	plain := func(s string) string { return strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(s)) }
 	name = plain(name[strings.LastIndex(name, ".")+1:])
-	for _, t := range tools {
+	for _, t := range IndexTools {
 		for _, known := range append([]string{t.Name}, t.aliases...) {
 			if slices.Contains([]string{"", "get", "find", "fetch", "show"}, strings.TrimSuffix(name, plain(known))) && strings.HasSuffix(name, plain(known)) {
 				return t, true
 			}
 		}
 	}
-	return tool{}, false
+	return IndexTool{}, false
 }
 
-func nativeTools() (native []llm.Tool) {
-	for _, t := range tools {
-		schema := fmt.Sprintf(`{"type":"object","properties":{%q:{"type":"string"}},"required":[%[1]q]}`, t.Argument)
-		native = append(native, llm.Tool{Name: t.Name, Description: "Returns " + t.About + ".", Parameters: json.RawMessage(schema)})
-	}
-	return native
+// IndexToolNamed is the Namer of IndexTools.
+func IndexToolNamed(name string) (proper string, ok bool) {
+	t, ok := toolNamed(name)
+	return t.Name, ok
 }
 
-// lookUp answers a call. ok is false if the call itself is at fault, which the text then says.
-func lookUp(x *code.Index, c call) (found lookup, ok bool) {
-	t, ok := toolNamed(c.tool)
+// Native describes the tool to a server.
+func (t IndexTool) Native() llm.Tool {
+	schema := fmt.Sprintf(`{"type":"object","properties":{%q:{"type":"string"}},"required":[%[1]q]}`, t.Argument)
+	return llm.Tool{Name: t.Name, Description: "Returns " + t.About + ".", Parameters: json.RawMessage(schema)}
+}
+
+// LookUp answers a call. ok is false if the call itself is at fault, which the text then says.
+func LookUp(x *code.Index, tool, argument string) (found Lookup, ok bool) {
+	t, ok := toolNamed(tool)
 	switch {
 	case !ok:
 		var names []string
-		for _, t := range tools {
+		for _, t := range IndexTools {
 			names = append(names, t.Name)
 		}
-		return lookup{text: fmt.Sprintf("There is no tool %q. The tools are %s.", c.tool, strings.Join(names, ", "))}, false
-	case c.argument == "":
-		return lookup{text: fmt.Sprintf("%s needs one argument, %q.", t.Name, t.Argument)}, false
+		return Lookup{Text: fmt.Sprintf("There is no tool %q. The tools are %s.", tool, strings.Join(names, ", "))}, false
+	case argument == "":
+		return Lookup{Text: fmt.Sprintf("%s needs one argument, %q.", t.Name, t.Argument)}, false
 	}
-	if found = t.run(x, c.argument); found.text == "" {
-		found.text = fmt.Sprintf("Nothing was found for %q. The project's own code is indexed, and its libraries are not.", c.argument)
+	if found = t.run(x, argument); found.Text == "" {
+		found.Text = fmt.Sprintf("Nothing was found for %q. The project's own code is indexed, and its libraries are not.", argument)
 	}
-	found.text = clean.Cut(clean.Text(strings.TrimRight(found.text, "\n")), maxLookupBytes)
+	found.Text = clean.Cut(clean.Text(strings.TrimRight(found.Text, "\n")), maxLookupBytes)
 	return found, true
 }
 
@@ -96,8 +101,8 @@ func describe(symbols []*code.Symbol, write func(*code.Symbol) string) string {
 	return text.String()
 }
 
-func sources(symbols []*code.Symbol) lookup {
-	return lookup{describe(symbols, (*code.Symbol).Text), symbols[:min(len(symbols), maxDefinitions)]}
+func sources(symbols []*code.Symbol) Lookup {
+	return Lookup{describe(symbols, (*code.Symbol).Text), symbols[:min(len(symbols), maxDefinitions)]}
 }
 
 // containers returns the files or else the classes that a name stands for.
@@ -122,7 +127,7 @@ func containers(x *code.Index, name string) []*code.Symbol {
 	})
 }
 
-func methodBody(x *code.Index, name string) lookup {
+func methodBody(x *code.Index, name string) Lookup {
 	if found := x.Find(name, code.Function); len(found) > 0 {
 		return sources(found)
 	}
@@ -132,20 +137,20 @@ func methodBody(x *code.Index, name string) lookup {
 	return classOutline(x, name)
 }
 
-func testSource(x *code.Index, name string) lookup {
+func testSource(x *code.Index, name string) Lookup {
 	found := slices.DeleteFunc(x.Find(name, code.Function), func(s *code.Symbol) bool { return !s.Test })
 	if len(found) == 0 {
-		return lookup{text: describe(slices.DeleteFunc(containers(x, name), func(s *code.Symbol) bool { return !s.Test }), (*code.Symbol).Text)}
+		return Lookup{Text: describe(slices.DeleteFunc(containers(x, name), func(s *code.Symbol) bool { return !s.Test }), (*code.Symbol).Text)}
 	}
 	return sources(found)
 }
 
-func classOutline(x *code.Index, name string) lookup {
-	return lookup{text: describe(containers(x, name), (*code.Symbol).Outline)}
+func classOutline(x *code.Index, name string) Lookup {
+	return Lookup{Text: describe(containers(x, name), (*code.Symbol).Outline)}
 }
 
-func classHierarchy(x *code.Index, name string) lookup {
-	return lookup{text: describe(x.Find(name, code.Class), func(class *code.Symbol) string {
+func classHierarchy(x *code.Index, name string) Lookup {
+	return Lookup{Text: describe(x.Find(name, code.Class), func(class *code.Symbol) string {
 		text := class.Signature + "\n"
 		for _, s := range x.Ancestors(class) {
 			text += fmt.Sprintf("superclass %s: %s\n", s.Label(), s.Signature)
@@ -157,8 +162,8 @@ func classHierarchy(x *code.Index, name string) lookup {
 	})}
 }
 
-func fields(x *code.Index, name string) lookup {
-	return lookup{text: describe(containers(x, name), func(owner *code.Symbol) (text string) {
+func fields(x *code.Index, name string) Lookup {
+	return Lookup{Text: describe(containers(x, name), func(owner *code.Symbol) (text string) {
 		for _, from := range append([]*code.Symbol{owner}, x.Ancestors(owner)...) {
 			for _, s := range from.Members() {
 				if s.Kind == code.Field && from == owner {
@@ -172,8 +177,8 @@ func fields(x *code.Index, name string) lookup {
 	})}
 }
 
-func importsOf(x *code.Index, name string) lookup {
-	return lookup{text: describe(containers(x, name), func(s *code.Symbol) string {
+func importsOf(x *code.Index, name string) Lookup {
+	return Lookup{Text: describe(containers(x, name), func(s *code.Symbol) string {
 		var lines []string
 		for _, i := range x.Imports(s.Path) {
 			lines = append(lines, i.Text+"\n")
@@ -182,8 +187,8 @@ func importsOf(x *code.Index, name string) lookup {
 	})}
 }
 
-func callers(x *code.Index, name string) lookup {
-	return lookup{text: describe(x.Find(name), func(s *code.Symbol) (text string) {
+func callers(x *code.Index, name string) Lookup {
+	return Lookup{Text: describe(x.Find(name), func(s *code.Symbol) (text string) {
 		found := x.Callers(s)
 		for _, c := range found[:min(len(found), maxLines)] {
 			if !c.Certain {
@@ -195,12 +200,12 @@ func callers(x *code.Index, name string) lookup {
 	})}
 }
 
-func search(x *code.Index, wanted string) (found lookup) {
+func search(x *code.Index, wanted string) (found Lookup) {
 	matches, total := x.Search(wanted, maxLines)
 	for _, m := range matches {
-		found.text += matchLine(m)
+		found.Text += matchLine(m)
 	}
-	found.text += andMore(total)
+	found.Text += andMore(total)
 	return found
 }
 
