@@ -177,3 +177,10 @@ func TestMiniSWEAgentRepairsAnExample(t *testing.T) {
 	u.run(0, "repair", "--replay", "run", "--check")
 	equal(t, "the trajectory", u.exportsATIF("run"), "run run run submit\nsystem user user\n")
 }
+
+func TestAnAgentHandsInWhatItHasAsItsBudgetEnds(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, acting(mendCart(), use("reset")))
+	result := u.run(0, "repair", cart, "--strategy", "agent", "--evidence=false", "--token-budget", "1", "--json").lines()[0]
+	equal(t, "repaired, and the requests", fmt.Sprint(result["repaired"], len(u.server.Requests())), "true 1")
+}

@@ -176,6 +176,7 @@ func TestAClientNeverLearnsOfHiddenTests(t *testing.T) {
 	c.call(use("open", "bug", "acme__till-2"), "error: ", "not built and admitted", "!test_shipped")
 	c.call(use("open", "bug", "acme__till-1"), "should add the shipping", "!test_shipped")
 	c.sh(fmt.Sprintf("grep -rlE 'test_shipped|# %s|def test_free' /work /tmp /opt/drydock --exclude-dir=.git --exclude-dir=__pycache__", fixWord), "/work/tests/test_till.py", "!/tmp")
+	c.sh("drydock-test", "No test here shows the bug", "[exit status 2]")
 	c.sh("cat tests/*.py; git log -p --all; drydock-test --all", "def test_free", "!test_shipped", "!"+fixWord)
 	c.call(use("edit", "path", "till.py", "old", "goods - shipping", "new", "goods * shipping"))
 	c.call(use("submit"), "regression", "test_free", "!test_shipped")

@@ -23,6 +23,9 @@ func (r *repair) answerBytes() int { return min(r.windowTokens()*bytesPerToken/5
 
 const sayHidden = "[This old output is hidden. Call the tool again if you need it.]"
 
+// maxHidden is how many old messages may be shown without their outputs, before they too are taken to be in the way.
+const maxHidden = 40
+
 // window says how much of a conversation is no longer shown. It moves only when the conversation does
 // not fit, and then far, so that a server can reuse its work on the prompt for many turns.
 type window struct {
@@ -37,6 +40,9 @@ func (w *window) versions(opening, turns []llm.Message) iter.Seq2[prompt.Version
 	return func(yield func(prompt.Version, error) bool) {
 		for yield(w.show(opening, turns), nil) {
 			switch {
+			case w.hidden-w.dropped > maxHidden:
+				w.dropped = halfway(turns, w.dropped, w.hidden)
+				w.hidden = halfway(turns, w.hidden, latest)
 			case w.hidden < latest:
 				w.hidden = halfway(turns, w.hidden, latest)
 			case w.dropped < latest:

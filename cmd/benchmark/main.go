@@ -38,12 +38,14 @@ func run(ctx context.Context) error {
 	flags.Register(pflag.CommandLine, config.Paths|config.Engine|config.Build)
 	pflag.IntVar(&r.candidates, "candidates", 30, "candidates a bug, the reference fix among them")
 	pflag.IntVar(&r.samples, "samples", 9, "candidates a bug whose time to a verdict is measured singly")
-	parts := pflag.StringSlice("measure", []string{"first", "judging"}, "what to measure: first (a Python project's first verdict and next bug), judging")
+	parts := pflag.StringSlice("measure", []string{"first", "judging"}, "what to measure: first (a Python project's first verdict and next bug), judging, rejecting (the quick part of that), workspace")
 	pflag.Parse()
-	measurements := map[string]func(context.Context, []*bench.Bug) error{"first": r.measureFirstVerdicts, "judging": r.measureJudging}
+	measurements := map[string]func(context.Context, []*bench.Bug) error{
+		"first": r.measureFirstVerdicts, "judging": r.measureJudging, "rejecting": r.measureRejecting, "workspace": r.measureWorkspaces,
+	}
 	for _, part := range *parts {
 		if measurements[part] == nil {
-			return fmt.Errorf("--measure takes first and judging, not %q", part)
+			return fmt.Errorf("--measure takes first, judging, rejecting and workspace, not %q", part)
 		}
 	}
 	selectors := pflag.Args()
@@ -94,8 +96,8 @@ func (r *rig) measureFirstVerdicts(ctx context.Context, bugs []*bench.Bug) error
 	return nil
 }
 
-func (r *rig) measureJudging(ctx context.Context, bugs []*bench.Bug) error {
-	// Everything is built before anything is timed.
+// withImages builds everything before anything is timed.
+func (r *rig) withImages(ctx context.Context, bugs []*bench.Bug, measure func([]*images.Environment) error) error {
 	var envs []*images.Environment
 	for _, bug := range bugs {
 		env, err := r.harness.Prepare(ctx, bug)
@@ -108,21 +110,51 @@ func (r *rig) measureJudging(ctx context.Context, bugs []*bench.Bug) error {
 		}
 		envs = append(envs, env.Environment)
 	}
-	var results []*result
-	for _, env := range envs {
-		res, err := r.measure(ctx, env)
-		if err != nil {
-			return fmt.Errorf("%s: %w", env.Bug.ID, err)
+	return measure(envs)
+}
+
+// measureEach returns the results of one way to measure a bug's candidates.
+func (r *rig) measureEach(ctx context.Context, bugs []*bench.Bug, measure func(context.Context, *trial) error) (results []*result, err error) {
+	err = r.withImages(ctx, bugs, func(envs []*images.Environment) error {
+		for _, env := range envs {
+			t, err := r.beginTrial(ctx, env)
+			if err == nil {
+				err = measure(ctx, t)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", env.Bug.ID, err)
+			}
+			results = append(results, t.result)
 		}
-		printBug(os.Stdout, res)
-		results = append(results, res)
+		return nil
+	})
+	return results, err
+}
+
+func (r *rig) measureJudging(ctx context.Context, bugs []*bench.Bug) error {
+	results, err := r.measureEach(ctx, bugs, r.finishTrial)
+	if err != nil {
+		return err
 	}
-	disagreements := printSummary(os.Stdout, results)
-	differences := printRejecting(os.Stdout, results)
-	switch {
-	case disagreements > 0:
-		return errors.New("fast and plain disagree on what is plausible")
-	case differences > 0:
+	for _, res := range results {
+		printBug(os.Stdout, res)
+	}
+	if printSummary(os.Stdout, results) > 0 {
+		err = errors.New("fast and plain disagree on what is plausible")
+	}
+	return errors.Join(err, checkRejecting(results))
+}
+
+func (r *rig) measureRejecting(ctx context.Context, bugs []*bench.Bug) error {
+	results, err := r.measureEach(ctx, bugs, func(context.Context, *trial) error { return nil })
+	if err != nil {
+		return err
+	}
+	return checkRejecting(results)
+}
+
+func checkRejecting(results []*result) error {
+	if printRejecting(os.Stdout, results) > 0 {
 		return errors.New("screening changes the outcome of a failing candidate")
 	}
 	return nil

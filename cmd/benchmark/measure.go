@@ -44,46 +44,57 @@ type result struct {
 	warm, bare []float64
 }
 
-func (r *rig) measure(ctx context.Context, env *images.Environment) (*result, error) {
-	all, err := candidates(env, r.candidates)
-	if err != nil {
+// trial is a bug's candidates, with what has been measured of them.
+type trial struct {
+	*result
+	hand *byHand
+	all  []candidate
+	// others are those that the triggers do not reject.
+	others batch
+}
+
+// beginTrial judges the candidates the fast way, and times the rejection of those that fail.
+func (r *rig) beginTrial(ctx context.Context, env *images.Environment) (t *trial, err error) {
+	t = &trial{result: &result{bug: env.Bug.ID, language: env.Bug.Language}}
+	if t.all, err = candidates(env, r.candidates); err != nil {
 		return nil, err
 	}
-	res := &result{bug: env.Bug.ID, language: env.Bug.Language}
-	var hand *byHand
 	_, err = r.session(ctx, env, single, func(s *judge.Session) (err error) {
-		hand, err = newByHand(ctx, s, env)
+		t.hand, err = newByHand(ctx, s, env)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	progress(res.bug, "fast")
-	if res.fast, err = r.judgeAll(ctx, env, all, screened); err != nil {
+	progress(t.bug, "fast")
+	if t.fast, err = r.judgeAll(ctx, env, t.all, screened); err != nil {
 		return nil, err
 	}
-	progress(res.bug, "plain")
-	if res.plain, err = r.judgeAll(ctx, env, all, plain); err != nil {
-		return nil, err
-	}
+	var failing batch
+	failing, t.others = splitFailing(t.all, t.fast.verdicts)
+	progress(t.bug, "failing candidates")
+	t.rejecting, err = r.timeRejecting(ctx, t.hand, failing)
+	return t, err
+}
 
-	failing, others := splitFailing(all, res.fast.verdicts)
-	progress(res.bug, "failing candidates")
-	if res.rejecting, err = r.timeRejecting(ctx, hand, failing); err != nil {
-		return nil, err
+// finishTrial measures all that the fast way is compared with.
+func (r *rig) finishTrial(ctx context.Context, t *trial) (err error) {
+	progress(t.bug, "plain")
+	if t.plain, err = r.judgeAll(ctx, t.hand.env, t.all, plain); err != nil {
+		return err
 	}
-	progress(res.bug, "the other candidates' triggers alone")
-	otherSeconds, err := r.timeByHand(ctx, hand, others)
+	progress(t.bug, "the other candidates' triggers alone")
+	otherSeconds, err := r.timeByHand(ctx, t.hand, t.others)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	res.triggerSeconds = res.rejecting.triggerSeconds + otherSeconds
-	progress(res.bug, "empty containers")
-	if res.emptySeconds, err = r.timeEmpty(ctx, env, len(all)); err != nil {
-		return nil, err
+	t.triggerSeconds = t.rejecting.triggerSeconds + otherSeconds
+	progress(t.bug, "empty containers")
+	if t.emptySeconds, err = r.timeEmpty(ctx, t.hand.env, len(t.all)); err != nil {
+		return err
 	}
-	progress(res.bug, "single candidates")
-	return res, r.timeSingly(ctx, hand, all, res)
+	progress(t.bug, "single candidates")
+	return r.timeSingly(ctx, t.hand, t.all, t.result)
 }
 
 // session times some work from before the first container until the last is gone.

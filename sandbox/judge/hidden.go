@@ -87,5 +87,5 @@ func (s Subject) reaching(beyond bool) Subject {
 
 // withoutHiddenTests returns a session that knows nothing of them, and that can only open a shell.
 func (s *Session) withoutHiddenTests() *Session {
-	return &Session{judge: s.judge, subject: s.subject.hidden.visible, admission: &Admission{}}
+	return &Session{judge: s.judge, subject: s.subject.hidden.visible, admission: &Admission{}, isBlind: true}
 }

@@ -32,6 +32,8 @@ type Session struct {
 	controls  *controls
 	// suspicion is set only in a view of the session that judges one patch; see amended.
 	suspicion *suspicion
+	// isBlind is set only in a view that lacks the hidden tests.
+	isBlind bool
 }
 
 // Open returns a session, which starts no container until patches come or are expected.

@@ -177,6 +177,7 @@ func (s *Session) visitProgram(main string, changes []patch.Change) (program, er
 		"compile":  newCompileRequest(changes, true, 0),
 		"test":     test,
 		"triggers": triggers,
+		"blind":    s.isBlind,
 	})
 	p := program{main: main, files: maps.Clone(runnerProgram().files)}
 	p.files["visit.json"] = string(visit)

@@ -19,6 +19,7 @@ from drydock_runner import shell
 if __name__ == "__main__":
     sys.exit(shell.run_tests(sys.argv[1:]))
 """
+_HOW_TO_NAME = "Name a file's path, PATH::CLASS::TEST or, in Java, CLASS::METHOD; or give --all for the whole suite."
 
 
 def prepare(program: "Program") -> Message:
@@ -67,6 +68,9 @@ def run_tests(names: List[str]) -> int:
     request = visit["test"]
     if names == ["--all"]:
         request["whole"] = True
+    elif not names and visit["blind"]:
+        print(f"No test here shows the bug. {_HOW_TO_NAME}", file=sys.stderr)
+        return 2
     else:
         select = names or visit["triggers"] or None
         request.update(whole=select is None, select=select, skip=None)
@@ -77,5 +81,8 @@ def run_tests(names: List[str]) -> int:
     ok = running.compile({**visit["compile"], "changed": changed}) and running.test(request)
     passed, failed = console.statuses.count(PASSED), console.statuses.count(FAILED)
     summary = [line.rstrip() for line in console.lines if not line.startswith(PASSED)]
+    if ok and not console.statuses:
+        summary.append(f"No test was found. {_HOW_TO_NAME}")
+    sys.stdout.flush()
     print(*summary, f"{passed} passed, {failed} failed", sep="\n", file=sys.stderr)
     return 0 if ok and passed and not failed else 1

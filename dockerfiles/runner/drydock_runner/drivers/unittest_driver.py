@@ -68,7 +68,8 @@ class _Result(unittest.TestResult):
         line = getattr(getattr(_method(test), "__code__", None), "co_firstlineno", 0)
         file = name.partition("::")[0]
         self._driver.report.result(name, status, message, trace, file, line, self._limit, _aliases(self._driver, test))
-        print(f"{status} {name}\n{trace}", end="", file=sys.__stderr__)
+        if status != PASSED:
+            print(f"{status} {name}\n{trace}", end="", file=sys.__stderr__)
         if status == FAILED and self._failfast:
             self.stop()
 
