@@ -30,19 +30,17 @@ func (a *app) repairCommand() *cobra.Command {
 		Use:   "repair BUGS...",
 		Short: "Propose patches with a model or by mutation, and judge them",
 		Long: `Propose patches for each bug and judge each in a container, until one is plausible.
-The strategy base asks a model to rewrite the faulty function; sig, snip and pipeline
-add code retrieved from the project; multi analyzes the bug and repairs it hunk by hunk;
-infill hides a suspect line and has the model write only that; agent lets the model read,
-edit and run code in a workspace; mutate makes small edits and needs no model;
-exec:COMMAND runs a program of your own.
-A repair is printed, and kept in the run's folder. A project's own folder is written
-to only under --apply.`,
-		Example: `  drydock repair ./my-project --model qwen3-coder:30b --patches 5
-  drydock repair bugsinpy -n 20 --strategy pipeline --model devstral --model gpt-5-mini@openai
-  drydock repair defects4j:Csv --strategy mutate
-  drydock repair ./my-project --strategy "exec:python3 strategy.py"
-  drydock repair --resume results/mutate_none_20260101-120000
-  drydock repair --replay results/base_devstral_20260101-120000`,
+A repair is printed, and kept in the run's folder. Only --apply writes to a project.
+
+  base                 a model rewrites the faulty function (the default)
+  sig, snip, pipeline  the same, with code retrieved from the project
+  multi                an analysis, and then a patch hunk by hunk
+  infill               a small model fills in a hidden line
+  agent                a model reads, edits and runs code
+  mutate               small edits, with no model
+  exec:COMMAND         a program of your own`,
+		Example: `  drydock repair ./my-project --model qwen3-coder:30b --strategy agent --apply
+  drydock repair bugsinpy -n 20 --strategy multi --model devstral --model gpt-5-mini@openai`,
 	}
 	f.register(cmd.Flags())
 	f.apply.register(cmd.Flags())

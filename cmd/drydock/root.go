@@ -37,11 +37,14 @@ Settings come from flags, then DRYDOCK_* variables and .env, then drydock.toml.`
 	flags.BoolVar(&a.json, "json", false, "print JSON Lines, one object an item")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of each result")
 	flags.BoolVar(&a.debug, "debug", false, "log every step: to debug.log in a run's folder, or to standard error")
-	root.AddCommand(
-		a.doctorCommand(), a.fetchCommand(), a.bugsCommand(), a.mineCommand(), a.buildCommand(), a.validateCommand(),
-		a.repairCommand(), a.analyzeCommand(), a.suspectsCommand(), a.localizeCommand(), a.promptsCommand(), a.shellCommand(),
-		a.mcpCommand(), a.reportCommand(), a.imagesCommand(), a.packCommand(), a.submitCommand(),
-	)
+	addGroup(root, "Repair and judge", a.repairCommand(), a.validateCommand(), a.mcpCommand(), a.reportCommand())
+	addGroup(root, "Find the fault", a.suspectsCommand(), a.localizeCommand(), a.analyzeCommand())
+	addGroup(root, "Bugs and their environments", a.bugsCommand(), a.fetchCommand(), a.mineCommand(), a.buildCommand(), a.shellCommand())
+	addGroup(root, "Share and scale", a.imagesCommand(), a.packCommand(), a.submitCommand())
+	addGroup(root, "Set up", a.doctorCommand(), a.promptsCommand())
+	root.SetHelpCommandGroupID("Set up")
+	root.SetCompletionCommandGroupID("Set up")
+	arrangeHelp(root)
 	return root
 }
 

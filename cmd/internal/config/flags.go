@@ -24,12 +24,43 @@ func (f *Flags) Register(set *pflag.FlagSet, groups Group) {
 			continue
 		}
 		flag := set.VarPF(flagValue{f, o}, flagName(o.key), "", o.help)
-		flag.Hidden = !shown
+		flag.Hidden, flag.Annotations = !shown, map[string][]string{headingKey: {headingFor(o.group)}}
 		if o.value.Toggle {
 			flag.NoOptDefVal = "true"
 		}
 	}
 }
+
+const headingKey = "heading"
+
+// headings name the groups in a command's help. An option of several is under the first.
+var headings = []struct {
+	groups Group
+	title  string
+}{
+	{Model | Repair | Analysis | Suspecting, "Models and the search"}, {Localize, "Ranking files"}, {Filters, "Choosing bugs"},
+	{Paths, "Where data is"}, {Build, "Images and their tests"}, {Judging, "Judging"}, {Engine, "Containers"}, {Shards, "Shards"},
+}
+
+func headingFor(group Group) string {
+	for _, h := range headings {
+		if h.groups&group != 0 {
+			return h.title
+		}
+	}
+	return ""
+}
+
+// Headings lists those that HeadingOf returns.
+func Headings() (titles []string) {
+	for _, h := range headings {
+		titles = append(titles, h.title)
+	}
+	return titles
+}
+
+// HeadingOf returns the heading of a flag that Register has added, or "" for any other.
+func HeadingOf(f *pflag.Flag) string { return strings.Join(f.Annotations[headingKey], "") }
 
 // Has reports whether the command line gives the option with that key.
 func (f *Flags) Has(key string) bool { return len(f.given[key]) > 0 }

@@ -286,7 +286,7 @@ func (s *Settings) options() []option {
 			"(default: the known location, or else auto)", setting.Text(&s.Locate, checkLocate)},
 		{"suspects", Repair | Analysis | Suspecting, harmless, "", fmt.Sprintf("where the fault is to be found, take the `N` likeliest functions (default %d)", agents.DefaultSuspects),
 			setting.Integer(&s.Suspects, 1, 100)},
-		{"evidence", Repair | Analysis | Suspecting, harmless, "", "record the values that the suspect code has in a failing test, for prompts (default: only for multi and analyze)",
+		{"evidence", Repair | Analysis | Suspecting, harmless, "", "record the values that the suspect code has in a failing test, for prompts (default: only for multi, agent and analyze)",
 			optionalToggle(&s.Evidence)},
 
 		{"ranker", Localize, harmless, "", "rank by `NAME`: " + strings.Join(localize.Rankers(), ", ") + "; repeatable (default fused)", rankers(&s.Rankers)},

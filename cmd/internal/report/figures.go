@@ -88,6 +88,8 @@ type Figures struct {
 	ReplyTokens  int     `json:"reply_tokens"`
 	Seconds      float64 `json:"seconds"`
 	Time         Time    `json:"time"`
+	// Cached counts the verdicts that came from the cache, and so took no time.
+	Cached int `json:"cached_verdicts,omitempty"`
 }
 
 // StageFigures add up one stage of a strategy over the bugs that reached it.
@@ -153,9 +155,8 @@ func (f *Figures) add(e *Entry) {
 		f.Outcomes[outcome] += n
 		f.Candidates += n
 	}
-	tests, distinct := 0.0, map[string]bool{}
+	distinct := map[string]bool{}
 	for _, s := range e.Samples {
-		tests += s.JudgeSeconds
 		if s.Patch != "" {
 			f.Patches++
 			distinct[s.Patch] = true
@@ -166,9 +167,10 @@ func (f *Figures) add(e *Entry) {
 	f.ReplyTokens += e.ReplyTokens
 	f.Seconds += e.Seconds
 	f.Time.Prepare += e.Timing["prepare"]
-	f.Time.Model += e.ModelSeconds
-	f.Time.Tests += tests
-	f.Time.Other += max(e.Seconds-e.Timing["prepare"]-e.ModelSeconds-tests, 0)
+	f.Time.Model += e.Spent.ModelSeconds
+	f.Time.Tests += e.Spent.TestSeconds
+	f.Time.Other += max(e.Seconds-e.Timing["prepare"]-e.Spent.Seconds(), 0)
+	f.Cached += e.Spent.Cached
 
 	// A stage that is new goes after the one that it followed, as bugs may skip stages.
 	next := 0

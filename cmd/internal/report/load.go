@@ -208,6 +208,7 @@ func (l *loader) readBug(run *Run, bug string) storedBug {
 		for _, c := range own {
 			e.Samples = append(e.Samples, sampleOf(c))
 		}
+		e.addUp(own)
 		if l.Visit != nil {
 			b.problems = append(b.problems, l.Visit(e, own)...)
 		}
@@ -228,12 +229,12 @@ func (l *loader) readBug(run *Run, bug string) storedBug {
 }
 
 func sampleOf(c Candidate) Sample {
-	s := Sample{Outcome: c.Outcome, Seconds: c.Seconds}
+	s := Sample{Outcome: c.Outcome}
 	if c.Diff != "" {
 		s.Patch = Digest(c.Diff)
 	}
 	if c.Verdict != nil {
-		s.JudgeSeconds, s.Flags, s.Reasons = c.Verdict.Seconds, c.Verdict.Flags, c.Verdict.FlagNotes()
+		s.Flags, s.Reasons = c.Verdict.Flags, c.Verdict.FlagNotes()
 		s.Disagreement = c.Verdict.Disagreement()
 	}
 	return s

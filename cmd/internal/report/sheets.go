@@ -282,6 +282,9 @@ func (f *Findings) costSheet() Sheet {
 			each = tokens / r.Repaired
 		}
 		s.add(r.Name, r.PromptTokens, r.ReplyTokens, each, span(r.Seconds), span(r.Time.Prepare), span(r.Time.Model), span(r.Time.Tests))
+		if r.Cached > 0 {
+			s.Notes = append(s.Notes, fmt.Sprintf("%s had %s from the cache, which took no time; --no-cache gives the full cost.", r.Name, Count(r.Cached, "verdict")))
+		}
 	}
 	return s
 }

@@ -86,6 +86,9 @@ type Entry struct {
 	Slot  runs.Slot
 	// Samples are what figures need of the candidates.
 	Samples []Sample
+	// Spent is the cost of all the work, and ToRepair that until the first plausible patch.
+	Spent    Cost
+	ToRepair *Cost
 
 	// source, if set, is the only model whose patches in Slot are the entry's.
 	source *string
@@ -96,8 +99,6 @@ type Sample struct {
 	Outcome string
 	// Patch is the Digest of its diff, or "" if it has none.
 	Patch string
-	// Seconds is the model's time and the judge's, and JudgeSeconds the latter.
-	Seconds, JudgeSeconds float64
 	// Flags name the signs that it only games the tests, and Reasons say what each rests on.
 	Flags, Reasons []string
 	// Disagreement says why SWE-bench's verdict is not as Outcome, if so.

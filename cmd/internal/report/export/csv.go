@@ -64,15 +64,16 @@ func BugsCSV(study *report.Study) []byte {
 	if study.Labels != nil {
 		head = append(head, "review")
 	}
+	head = append(head, "model_seconds", "test_seconds", "seconds_to_repair", "cached_verdicts")
 	t.row(cells(head)...)
 	for _, r := range study.Runs {
 		for _, e := range r.Entries {
-			var matches, toRepair any = "", ""
+			var matches, toRepair, secondsToRepair any = "", "", ""
 			if e.MatchesReference != nil {
 				matches = e.Matches()
 			}
-			if e.Repaired {
-				toRepair = e.TokensToRepair
+			if e.ToRepair != nil {
+				toRepair, secondsToRepair = e.ToRepair.Tokens, e.ToRepair.Seconds()
 			}
 			row := []any{
 				r.Name, r.Method(), r.Model.Name, r.Folder.Manifest.Seed, e.Bug, report.Project(e.Bug), e.Language, strings.Join(e.Size, " "),
@@ -82,7 +83,7 @@ func BugsCSV(study *report.Study) []byte {
 			if study.Labels != nil {
 				row = append(row, study.Labels.Review(e))
 			}
-			t.row(row...)
+			t.row(append(row, e.Spent.ModelSeconds, e.Spent.TestSeconds, secondsToRepair, e.Spent.Cached)...)
 		}
 	}
 	return t.Bytes()

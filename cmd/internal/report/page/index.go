@@ -11,7 +11,7 @@ import (
 
 // index is all that the page shows before a story is opened. Its script calls it data.
 type index struct {
-	// ID is the key of the marks that the browser keeps. It stays the same while a run grows.
+	// ID tells the page from others. It stays the same while a run grows.
 	ID            string         `json:"id"`
 	Bugs          []bug          `json:"bugs"`
 	Runs          []run          `json:"runs"`
@@ -32,6 +32,8 @@ type bug struct {
 }
 
 type run struct {
+	// Key stands for the run in an address, whatever other runs the page has.
+	Key     string         `json:"key"`
 	Name    string         `json:"name"`
 	Figures report.Figures `json:"figures"`
 	// Cells has one for each of Bugs, which is nil where the run did not select it.
@@ -44,19 +46,14 @@ type cell struct {
 	Detail  string       `json:"detail,omitempty"`
 	Matches bool         `json:"matches,omitempty"`
 	// Outcomes are the candidates', as places in the index's list.
-	Outcomes  []int    `json:"outcomes,omitempty"`
-	Plausible []string `json:"plausible,omitempty"`
-	Flags     []string `json:"flags,omitempty"`
-	Spent     cost     `json:"spent"`
-	ToRepair  *cost    `json:"to_repair,omitempty"`
+	Outcomes  []int        `json:"outcomes,omitempty"`
+	Plausible []string     `json:"plausible,omitempty"`
+	Flags     []string     `json:"flags,omitempty"`
+	Resolved  *bool        `json:"resolved,omitempty"`
+	Spent     report.Cost  `json:"spent"`
+	ToRepair  *report.Cost `json:"to_repair,omitempty"`
 	// Story counts from 1.
 	Story int `json:"story,omitempty"`
-}
-
-type cost struct {
-	Tokens     int     `json:"tokens"`
-	Candidates int     `json:"candidates"`
-	Seconds    float32 `json:"seconds"`
 }
 
 type evaluation struct {
@@ -89,7 +86,7 @@ func indexOf(study *report.Study, findings *report.Findings, storyOf func(*repor
 				cells[n].Story = storyOf(e)
 			}
 		}
-		x.Runs = append(x.Runs, run{r.Name, figures, cells})
+		x.Runs = append(x.Runs, run{x.keyOf(r), r.Name, figures, cells})
 	}
 	x.ID = store.Key(identity...)
 	for _, e := range study.Evaluations {
@@ -108,6 +105,16 @@ func indexOf(study *report.Study, findings *report.Findings, storyOf func(*repor
 		x.Problems = append(x.Problems, p.Detail)
 	}
 	return x
+}
+
+func (x *index) keyOf(r *report.Run) string {
+	m := r.Folder.Manifest
+	key := "r" + store.Key(m.Started, m.Seed, r.Method(), r.Model.Name)[:8]
+	// A run that is named twice, or a copy of one, has the same.
+	for slices.ContainsFunc(x.Runs, func(other run) bool { return other.Key == key }) {
+		key += "x"
+	}
+	return key
 }
 
 // bugsOf lists every run's bugs once, with the most that any run knows of each.
@@ -129,18 +136,13 @@ func bugsOf(study *report.Study) []bug {
 func (x *index) cellOf(e *report.Entry) *cell {
 	c := &cell{
 		State: e.State, Failed: e.Erred(), Detail: clean.Line(e.Detail, 200), Matches: e.Matches(), Plausible: e.Plausible(),
-		Flags: e.Flags(), Spent: cost{Tokens: e.PromptTokens + e.ReplyTokens},
+		Flags: e.Flags(), Resolved: e.Resolved, Spent: e.Spent, ToRepair: e.ToRepair,
 	}
 	for _, s := range e.Samples {
 		if !slices.Contains(x.Outcomes, s.Outcome) {
 			x.Outcomes = append(x.Outcomes, s.Outcome)
 		}
 		c.Outcomes = append(c.Outcomes, slices.Index(x.Outcomes, s.Outcome))
-		c.Spent.Candidates++
-		c.Spent.Seconds += float32(s.Seconds)
-		if s.Plausible() && c.ToRepair == nil {
-			c.ToRepair = &cost{e.TokensToRepair, c.Spent.Candidates, c.Spent.Seconds}
-		}
 	}
 	return c
 }

@@ -141,7 +141,11 @@ func itemOf(c report.Candidate, step agents.Step) item {
 	if c.Verdict != nil {
 		v := *c.Verdict
 		it.Notes = append(it.Notes, v.Notes...)
-		v.Detail, v.Diff, v.Notes, v.Timing = "", "", nil, nil
+		if v.Resolved != nil {
+			it.Notes = append(it.Notes, v.Disagreement())
+		}
+		it.Notes = slices.DeleteFunc(it.Notes, func(note string) bool { return note == "" })
+		v.Detail, v.Diff, v.Notes, v.Timing, v.Resolution = "", "", nil, nil, nil
 		it.Verdict = &v
 	}
 	return it

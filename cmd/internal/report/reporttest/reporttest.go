@@ -26,7 +26,8 @@ type Run struct {
 	Seed            int64
 	Settings        map[string]any
 	// Bugs gives each bug's candidates, a letter each: p plausible, m plausible and matching the
-	// reference, f plausible and flagged, t trigger failed, c compile failed, u unparsable. A | starts the second stage.
+	// reference, f plausible and flagged, t trigger failed, k the same from the cache and with a test set aside,
+	// c compile failed, u unparsable. A | starts the second stage.
 	// It may also be "pending", "error" or "not admitted".
 	Bugs map[string]string
 	// Text, if set, gives every text that a bug, a patch or a model would, in about so many lines.
@@ -77,7 +78,7 @@ func (r Run) Write(t testing.TB, dir string) string {
 	return dir
 }
 
-var outcomes = map[rune]judge.Outcome{'p': judge.Plausible, 'f': judge.Plausible, 'm': judge.Plausible, 't': judge.TriggerFailed, 'c': judge.CompileFailed}
+var outcomes = map[rune]judge.Outcome{'p': judge.Plausible, 'f': judge.Plausible, 'm': judge.Plausible, 't': judge.TriggerFailed, 'k': judge.TriggerFailed, 'c': judge.CompileFailed}
 
 func (r Run) writeBug(t testing.TB, slot runs.Slot, bug string) {
 	result := runs.Result{
@@ -110,6 +111,9 @@ func (r Run) writeBug(t testing.TB, slot runs.Slot, bug string) {
 				v.Detail, v.Failures, v.Output, v.Tests = failure.Message, []judge.Failure{failure}, r.Text("output", 20), judge.Counts{Selected: 1, Failed: 1}
 			} else if c.MatchesReference = new(letter == 'm'); letter == 'm' || result.MatchesReference == nil {
 				result.MatchesReference = c.MatchesReference
+			}
+			if letter == 'k' {
+				v.Cached, v.Seconds, v.SetAside = true, 0, []string{"test_clock"}
 			}
 			if letter == 'f' {
 				v.Flags, v.Notes = []string{"always-equal"}, []string{"a leniency", "flagged as always-equal: " + r.Text("a reason", 1)}

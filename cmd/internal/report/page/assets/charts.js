@@ -33,9 +33,9 @@ function chart(title, parts, top, keys) {
   return svg("svg", { viewBox: `0 0 ${chartWidth} ${y + 6}`, role: "img", "aria-label": title, "font-family": chartFont, "font-size": 12 }, parts, legend);
 }
 
-// Lines differ in their dashes too, for print and for readers who see fewer colours.
+// Lines differ in their dashes too, for print and for readers who see fewer colours. The dashes shift as the eight colours repeat.
 const dashes = [null, "7 3", "2 3", "9 3 2 3"];
-const stroke = (line) => ({ "stroke-width": 2, "stroke-linejoin": "round", "stroke-dasharray": dashes[line.index % 4], style: { stroke: line.colour, fill: "none" } });
+const stroke = (line) => ({ "stroke-width": 2, "stroke-linejoin": "round", "stroke-dasharray": dashes[(line.index + (line.index >> 3)) % 4], style: { stroke: line.colour, fill: "none" } });
 
 // Round numbers from 0 to at least top.
 function ticksTo(top, wholeOnly) {
@@ -134,6 +134,8 @@ function saveChart(name, node) {
     copies[i].removeAttribute("style");
   });
   root.dataset.theme = theme;
+  const margin = 12, { width, height } = node.viewBox.baseVal;
+  copy.setAttribute("viewBox", [-margin, -margin, width + 2 * margin, height + 2 * margin].join(" "));
   download(name + ".svg", "image/svg+xml", new XMLSerializer().serializeToString(copy));
 }
 

@@ -61,13 +61,17 @@ function download(name, type, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-// The browser's storage is a convenience, and a page on disk may have none.
+// The browser's storage, which it may refuse. set says whether the value is kept.
 const remembered = {
   get(key) {
     try { return JSON.parse(localStorage.getItem("drydock:" + key)); } catch { return null; }
   },
   set(key, value) {
-    try { localStorage.setItem("drydock:" + key, JSON.stringify(value)); } catch { /* See above. */ }
+    try { localStorage.setItem("drydock:" + key, JSON.stringify(value)); } catch { return false; }
+    return true;
+  },
+  all(prefix) {
+    try { return Object.keys(localStorage).filter((key) => key.startsWith("drydock:" + prefix)).map((key) => this.get(key.slice("drydock:".length))); } catch { return []; }
   },
 };
 
@@ -95,13 +99,15 @@ const states = new Map([
 ]);
 
 const outcomes = ["plausible", "regression", "trigger_failed", "compile_failed", "timeout", "resource_limit", "not_applied",
-  "forbidden", "repeated", "unparsable", "cut_off", "prompt_too_long", "not_judged", "error"];
+  "forbidden", "not_handed_in", "repeated", "unparsable", "cut_off", "prompt_too_long", "not_judged", "error"];
 
 // The colour of a state or an outcome, which style.css names.
 const colour = (name) => `var(--${states.has(name) || outcomes.includes(name) ? name : "not_judged"})`;
 const runColour = (i) => `var(--series-${i % 8})`;
 const badge = (name) => el("span.badge", { style: { "--colour": colour(name) } }, states.get(name) ?? words(name));
 const chip = (text, title) => el("span.chip", { title }, text);
+const flagChip = (flags) => flags && chip("flagged", "May only game the tests: " + flags.join(", "));
+const resolvedChip = (resolved) => resolved != null && chip(resolved ? "resolved" : "not resolved", "By SWE-bench’s rules");
 
 // A table that the program has filled in.
 function sheet(s) {

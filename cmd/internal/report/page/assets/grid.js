@@ -1,10 +1,26 @@
 // The grid of bugs × runs. Its filters and order also decide which bug is the next.
 
-const grid = { text: "", project: "", size: "", show: "", sort: "bug", falling: false, limit: 0 };
+const gridDefaults = { text: "", project: "", size: "", show: "", sort: "bug", falling: "" };
+const firstAddress = new URLSearchParams(location.hash.slice(1));
+const grid = { limit: 0, ...Object.fromEntries(Object.entries(gridDefaults).map(([key, usual]) => [key, firstAddress.get(key) ?? usual])) };
+
+// Puts the filters in the address, so that a reload keeps them.
+function noteGrid() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  Object.entries(gridDefaults).forEach(([key, usual]) => (grid[key] === usual ? address.delete(key) : address.set(key, grid[key])));
+  history.replaceState(null, "", "#" + String(address).replace(/=(&|$)/, "$1"));
+}
+
 const pageOfRows = 300, longestStrip = 40;
 const cellsOf = (i) => data.runs.map((run) => run.cells[i]);
 const isRepaired = (cell) => cell?.state === "repaired";
-const storyLink = (bug, run) => "#" + new URLSearchParams({ bug: bug.id, run });
+const storyLink = (bug, run) => "#" + new URLSearchParams({ bug: bug.id, run: data.runs[run].key });
+
+// The run whose story of a bug a reader wants first: one with a patch to review, or with any, or with a result.
+function leadingRun(index) {
+  const wishes = [(cell) => reviewOf(data.bugs[index], cell) === "unreviewed", (cell) => cell?.plausible, (cell) => cell?.story, Boolean];
+  return wishes.map((wish) => cellsOf(index).findIndex(wish)).find((run) => run >= 0);
+}
 
 // Each choice of the "Show" filter, as a test of a bug's cells.
 function gridViews() {
@@ -24,6 +40,7 @@ function gridViews() {
       ...flags.map((flag) => [`Flagged as ${flag}`, some((cell) => cell.flags?.includes(flag))]),
       ["Repaired with no flag", some((cell) => isRepaired(cell) && !cell.flags)],
     ] : []),
+    ...(data.runs.some((run) => run.figures.resolved != null) ? [["Resolved", some((cell) => cell.resolved)]] : []),
     ["To review", some((cell, bug) => reviewOf(bug, cell) === "unreviewed")],
     ["Marked correct", some((cell, bug) => reviewOf(bug, cell) === "correct")],
     ["Marked wrong", some((cell, bug) => reviewOf(bug, cell) === "wrong")],
@@ -38,10 +55,10 @@ const sizes = ["SL", "SH", "SM", "MM", "SF", "MF"];
 function gridOrder() {
   const names = [...states.keys()], stateRank = (cell) => (cell ? names.indexOf(cell.state) : names.length);
   const sizeRank = (i) => sum((data.bugs[i].size ?? []).map((s) => ({ SL: -1, SH: -2, SM: 4, MM: 8, SF: 0, MF: 16 })[s] ?? 0)) || 99;
-  if (grid.sort === "bug") return (a, b) => byName(data.bugs[a].id, data.bugs[b].id);
   if (grid.sort === "size") return (a, b) => sizeRank(a) - sizeRank(b);
-  if (grid.sort === "repaired") return (a, b) => cellsOf(b).filter(isRepaired).length - cellsOf(a).filter(isRepaired).length;
-  const cells = data.runs[grid.sort].cells, tried = (cell) => (cell?.to_repair ?? cell?.spent)?.candidates ?? 0;
+  if (grid.sort === "repaired") return (a, b) => cellsOf(a).filter(isRepaired).length - cellsOf(b).filter(isRepaired).length;
+  const cells = data.runs.find((run) => run.key === grid.sort)?.cells, tried = (cell) => (cell?.to_repair ?? cell?.spent)?.candidates ?? 0;
+  if (!cells) return (a, b) => byName(data.bugs[a].id, data.bugs[b].id);
   return (a, b) => stateRank(cells[a]) - stateRank(cells[b]) || tried(cells[a]) - tried(cells[b]);
 }
 
@@ -72,7 +89,7 @@ function gridCell(bug, cell, run) {
   return el("td", null, el("a.cell", { href: storyLink(bug, run), title: cell.detail },
     el("span", null, badge(cell.state), cell.failed && cell.state !== "error" && badge("error"),
       cell.matches && chip("= reference", "Matches the reference fix"),
-      cell.flags && chip("flagged", "May only game the tests: " + cell.flags.join(", ")), markChip(reviewOf(bug, cell))),
+      flagChip(cell.flags), resolvedChip(cell.resolved), markChip(reviewOf(bug, cell))),
     el("span", null, strip(cell.outcomes ?? []), el("small", null, cost.filter(Boolean).join(", ") || cell.detail))));
 }
 
@@ -86,18 +103,20 @@ function gridView() {
   const draw = (limit = pageOfRows) => {
     const rows = gridRows();
     grid.limit = limit;
+    noteGrid();
     replace(body, rows.slice(0, limit).map((i) => {
       const bug = data.bugs[i], cells = cellsOf(i);
-      return el("tr", { "data-bug": i }, el("th", { scope: "row" }, el("a", { href: storyLink(bug, cells.findIndex(Boolean)) }, bug.id)), el("td.size", null, bug.size?.join(" ")),
+      return el("tr", { "data-bug": i }, el("th", { scope: "row" }, el("a", { href: storyLink(bug, leadingRun(i)) }, bug.id)), el("td.size", null, bug.size?.join(" ")),
         cells.length > 1 && el("td.size", null, `${cells.filter(isRepaired).length} of ${cells.filter(Boolean).length}`), cells.map((cell, run) => gridCell(bug, cell, run)));
     }));
     replace(status, `${whole(rows.length)} of ${count(data.bugs.length, "bug")}`);
     more.hidden = rows.length <= limit;
     columns.forEach(([key], i) => head.cells[i].setAttribute("aria-sort", key !== grid.sort ? "none" : grid.falling ? "descending" : "ascending"));
   };
-  const columns = [["bug", "Bug"], ["size", "Size"], ...(data.runs.length > 1 ? [["repaired", "Repaired by"]] : []), ...data.runs.map((run, i) => [i, run.name])];
+  const columns = [["bug", "Bug"], ["size", "Size"], ...(data.runs.length > 1 ? [["repaired", "Repaired by"]] : []), ...data.runs.map((run) => [run.key, run.name])];
   fill(head, null, columns.map(([key, title]) => el("th", { scope: "col" }, button(title, () => {
-    Object.assign(grid, { sort: key, falling: grid.sort === key && !grid.falling });
+    const falling = grid.sort === key ? !grid.falling : key === "repaired";
+    Object.assign(grid, { sort: key, falling: falling ? "yes" : "" });
     draw();
   }))));
   const bound = (key, node) => fill(Object.assign(node, { id: "filter-" + key, value: grid[key] }), { on: { input() { grid[key] = node.value; draw(); } } }, []);

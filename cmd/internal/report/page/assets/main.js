@@ -13,7 +13,7 @@ async function route() {
   const visit = ++visits, address = new URLSearchParams(location.hash.slice(1));
   const bug = data.bugs.findIndex((b) => b.id === address.get("bug"));
   const tab = tabs.find((t) => (bug < 0 ? address.has(t.id) : t.id === "bugs")) ?? tabs[0];
-  const view = bug < 0 ? tab.view() : await storyView(bug, Number(address.get("run")));
+  const view = bug < 0 ? tab.view() : await storyView(bug, address.get("run"));
   if (visit !== visits) return;
   replace(main, view).dataset.view = bug < 0 ? tab.id : "story";
   document.querySelectorAll("#tabs a").forEach((a) => a.setAttribute("aria-current", a.hash === "#" + tab.id ? "page" : "false"));
@@ -21,6 +21,7 @@ async function route() {
   const row = main.querySelector(`tr[data-bug="${lastBug}"] a`);
   scrollTo(0, 0);
   if (visit > 1) (row ?? main).focus({ preventScroll: !row });
+  if (bug >= 0) noteGrid();
   lastBug = bug;
 }
 
@@ -40,7 +41,7 @@ function themeButton() {
 }
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches?.("input, select")) return;
+  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || event.target.matches?.("input, select")) return;
   const target = main.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
   if (event.key === "/" && main.dataset.view === "bugs") document.getElementById("filter-text").focus();
   else if (target) target.click();

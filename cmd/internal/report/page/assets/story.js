@@ -42,25 +42,34 @@ function exchangeFolds(exchange, story, open) {
 
 function verdictParts(v) {
   if (!v) return null;
+  const aside = v.set_aside?.length > 0 && textFold(`${count(v.set_aside.length, "test")} set aside, for failing without the patch too`, v.set_aside.join("\n"));
   const tests = v.tests.selected > 0 && `${whole(v.tests.passed)} of ${count(v.tests.selected, "test")} passed` + (v.tests.failed ? `, ${whole(v.tests.failed)} failed` : "");
   return [
     el("p.status", null, [tests, v.stage && `decided at the stage “${v.stage}”`, v.cached ? "verdict from the cache" : duration(v.seconds)].filter(Boolean).join(" · ")),
     v.diagnostics?.length > 0 && block(v.diagnostics.map((d) => `${d.file}:${d.line}: ${d.message}`).join("\n")),
-    failureFolds(v.failures), textFold("Output", v.output),
+    failureFolds(v.failures), aside, textFold("Output", v.output),
   ];
+}
+
+// An agent's use of a tool: its arguments, and what it was answered.
+function toolParts({ tool, answer, ...rest }) {
+  const given = Object.entries(rest.arguments ?? rest).map(([name, value]) => [words(name), /\n/.test(value) ? block(value) : el("code", null, typeof value === "string" ? value : JSON.stringify(value))]);
+  return [given.length > 0 && facts(given), block(answer || "(nothing)")];
 }
 
 function itemView(bug, item, story, open) {
   const cost = el("small", null, [item.tokens > 0 && count(item.tokens, "token"), item.seconds > 0 && duration(item.seconds)].filter(Boolean).join(", "));
   const mark = el("span");
   if (item.patch) following(mark, () => replace(mark, markChip(markOf(bug.id, item.patch)?.mark)));
-  const summary = [el("b", null, item.title), item.outcome ? badge(item.outcome) : chip(item.kind), item.matches && chip("= reference"), item.patch && mark, gist(item.summary), cost];
+  const summary = [el("b", null, item.title), item.outcome ? badge(item.outcome) : chip(item.kind), item.matches && chip("= reference"),
+    flagChip(item.verdict?.flags), resolvedChip(item.verdict?.resolved), item.patch && mark, gist(item.summary), cost];
   return fold(item.outcome ? "details.item.candidate" : "details.item.step", summary, () => el("div.part", null,
-    item.summary?.length > 90 && el("p.prose", null, item.summary),
+    item.summary?.length > 90 && item.kind !== "tool" && el("p.prose", null, item.summary),
     item.notes?.length > 0 && el("p.status.prose", null, item.notes.join("\n")),
     item.diff && el("div.pair", null, diffView("This patch", item.diff), story.reference && diffView("Reference fix", story.reference)),
     item.patch && markControls(bug.id, item.patch),
-    verdictParts(item.verdict), outline(item.detail), exchangeFolds(item.exchange, story, !item.diff)), open);
+    verdictParts(item.verdict), item.kind === "tool" && typeof item.detail?.answer === "string" ? toolParts(item.detail) : outline(item.detail),
+    exchangeFolds(item.exchange, story, !item.diff)), open);
 }
 
 const fewItems = 200;
@@ -78,11 +87,11 @@ function timeline(bug, story) {
     replace(list, shown.map((item) => itemView(bug, item, story, item === chosen)));
     more.hidden = shown.length === passed.length;
   };
-  const jump = items.indexOf(chosen) > 5 && button("Go to the patch", () => {
+  const jump = chosen?.patch && button("Go to the patch", () => {
     choice.selectedIndex = 0;
     draw();
     list.querySelector("[open]").scrollIntoView();
-    list.querySelector("[open] > summary").focus();
+    list.querySelector("[open] [data-mark]").focus();
   }, { "aria-keyshortcuts": "p" });
   if (jump) jump.append(el("kbd", null, "p"));
   draw();
@@ -108,17 +117,20 @@ function pager(index, run) {
   // The bug itself may no longer pass the filters, once it has been marked.
   const rows = gridRows(index), at = rows.indexOf(index);
   const link = (text, key, href) => href && el("a.button", { href, "aria-keyshortcuts": key }, text, el("kbd", null, key === "Escape" ? "Esc" : key));
-  const to = (i) => i != null && storyLink(data.bugs[i], run);
-  return el("nav.pager", { "aria-label": "Bugs" }, link("Previous", "k", to(rows[at - 1])), link("Next", "j", to(rows[at + 1])), link("All bugs", "Escape", "#bugs"));
+  const to = (i) => i != null && storyLink(data.bugs[i], grid.show === "To review" || !cellsOf(i)[run] ? leadingRun(i) : run);
+  const other = leadingRun(index), elsewhere = !cellsOf(index)[run].plausible && cellsOf(index)[other].plausible && storyLink(data.bugs[index], other);
+  return el("nav.pager", { "aria-label": "Bugs" }, link("Another run’s patch", "p", elsewhere), link("Previous", "k", to(rows[at - 1])), link("Next", "j", to(rows[at + 1])), link("All bugs", "Escape", "#bugs"));
 }
 
-async function storyView(index, asked) {
-  const bug = data.bugs[index], cells = cellsOf(index), run = cells[asked] ? asked : cells.findIndex(Boolean), cell = cells[run];
+async function storyView(index, key) {
+  const asked = data.runs.findIndex((run) => run.key === key);
+  const bug = data.bugs[index], cells = cellsOf(index), run = cells[asked] ? asked : leadingRun(index), cell = cells[run];
   const notice = (title, text, bad) => el(bad ? "section.notice.bad" : "section.notice", null, el("h2", null, title), el("p.prose", null, text));
   const story = cell.story ? await unpack(cell.story).catch((error) => ({ error })) : null;
   return [
     el("header.heading", null, el("h2", null, bug.id), bug.language && chip(bug.language), bug.size?.length > 0 && chip(bug.size.join(" "), "Size classes of the reference fix"), pager(index, run)),
     el("nav.runs", { "aria-label": "Runs" }, cells.map((c, i) => c && el("a.button", { href: storyLink(bug, i), "aria-current": i === run && "page" }, data.runs[i].name, badge(c.state)))),
+    key && run !== asked && notice("Another run", `This page does not have the run that the address names. It shows ${data.runs[run].name}.`),
     (cell.failed || cell.state === "damaged") && notice("Error", story?.detail ?? cell.detail, true),
     cell.state === "not_admitted" && notice("Not admitted", story?.detail),
     cell.state === "pending" && notice("Pending", "The run has no result for this bug yet."),
