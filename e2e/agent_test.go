@@ -184,3 +184,11 @@ func TestAnAgentHandsInWhatItHasAsItsBudgetEnds(t *testing.T) {
 	result := u.run(0, "repair", cart, "--strategy", "agent", "--evidence=false", "--token-budget", "1", "--json").lines()[0]
 	equal(t, "repaired, and the requests", fmt.Sprint(result["repaired"], len(u.server.Requests())), "true 1")
 }
+
+func TestAnAgentMayAnswerWithCodeAlone(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, llmtest.InOrder(reply("return goods * shipping"), reply("return goods + shipping")))
+	result := u.run(0, "repair", cart, "--strategy", "agent", "--agent-text-tools", "--evidence=false", "--json").lines()[0]
+	equal(t, "the outcomes", fmt.Sprint(result["outcomes"]), "map[plausible:1 trigger_failed:1]")
+	holds(t, "the answer", u.lastTold(1), "Wrote cart/total.py", "trigger_failed")
+}

@@ -45,6 +45,8 @@ type attempt struct {
 	last agents.Candidate
 	// seen has a key for each call and its answer, in each state of the tree.
 	seen map[string]bool
+	// rewritten holds the files as rewriting last had them.
+	rewritten map[string][]byte
 	// ending says why the attempt is over, once it is.
 	ending string
 }
@@ -58,7 +60,7 @@ func (r *repair) attempt(ctx context.Context, number int) error {
 		return err
 	}
 	defer bench.Close()
-	a := &attempt{repair: r, number: number, bench: bench, seen: map[string]bool{}}
+	a := &attempt{repair: r, number: number, bench: bench, seen: map[string]bool{}, rewritten: map[string][]byte{}}
 	a.talk = tooluse.Conversation{Patience: patience, MaxCalls: callsPerTurn, MaxSaid: r.answerBytes()}
 	stuck, err := a.talk.Run(ctx, a)
 	switch {
@@ -104,7 +106,10 @@ func (a *attempt) Read(ctx context.Context, reply agents.Fitted) (calls []toolus
 		a.ending = reply.Candidate().Detail
 		return nil, true
 	}
-	if calls = callsIn(reply.Reply); len(calls) > 0 {
+	if calls = callsIn(reply.Reply); len(calls) == 0 && !a.isNative {
+		calls = a.rewriting(reply.Exchange)
+	}
+	if len(calls) > 0 {
 		return calls, false
 	}
 	if a.talk.Nudge = sayNudge; reply.CutOff != "" {

@@ -123,7 +123,7 @@ func figures(ranks []int) (mrr float64, text string) {
 	return mrr, fmt.Sprintf("n %d, hit@1 %.1f%%, hit@5 %.1f%%, MRR %.3f", len(ranks), 100*first/n, 100*five/n, mrr)
 }
 
-// TestWeights prints the figures of docs/localize-eval.md on how much the weights
+// TestWeights prints the figures of results/localization.md on how much the weights
 // matter, and fails if weights fitted on other repositories do clearly better.
 func TestWeights(t *testing.T) {
 	all := examples(t)

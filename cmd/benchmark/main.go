@@ -1,6 +1,6 @@
 // Command benchmark judges the same candidates with and without the shortcuts, times a project's
 // first verdict against the same work by hand, and prints the ratios.
-// docs/performance.md describes the method.
+// results/speed.md describes the method.
 //
 //	make bench BUGS="bugsinpy:tqdm:9 --data bugsinpy=PATH --jobs 2"
 package main

@@ -1,6 +1,6 @@
 // Command recall measures SigRepair's retrieval: where a reference fix calls a function
 // of the project that the faulty code did not, is that function among the signatures
-// shown? docs/relrepair.md describes the method.
+// shown? results/repairs.md describes the method.
 //
 //	go run ./cmd/recall bugsinpy:thefuck [--run RUN]
 package main

@@ -198,4 +198,25 @@ def run(driver: PythonDriver, request: Message, arguments: List[str]) -> bool:
     plugins: List[object] = [_Plugin(driver, request)]
     if driver.guard:
         plugins.append(GuardPlugin(driver.guard, _name))
-    return int(pytest.main(arguments, plugins=plugins)) == 0
+    try:
+        return int(pytest.main(arguments, plugins=plugins)) == 0
+    except Exception as error:
+        name = _unloadable_plugin(error)
+        if not name or f"no:{name}" in arguments:
+            raise
+        print(f"The plugin {name} is left out, as it cannot be loaded: {describe(error)}")
+    return run(driver, request, ["-p", f"no:{name}", *arguments])
+
+
+def _unloadable_plugin(error: Exception) -> str:
+    """Name the library's plugin that has raised an error as it was loaded, such as one too old for this Python.
+
+    A missing module can be installed instead. And once the project's code has run, the error may be a patch's doing.
+    """
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    files = [frame.f_code.co_filename for frame in frames]
+    files += [getattr(module, "__file__", None) for module in list(sys.modules.values())]
+    if isinstance(error, ImportError) or any(in_tree(file) for file in files):
+        return ""
+    loading = [frame for frame in frames if frame.f_code.co_name == "load_setuptools_entrypoints"]
+    return str(getattr(loading[0].f_locals.get("ep"), "name", "")) if loading else ""
