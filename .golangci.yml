@@ -33,9 +33,9 @@ linters:
             - {pkg: drydock/cmd/internal/report/reporttest, desc: *tests}
             - {pkg: drydock/sandbox/sandboxtest, desc: *tests}
         strategies:
-          files: ["${config-path}/agents/*.go", "${config-path}/agents/{relrepair,multifixer,mutate,external}/**", "!$test"]
+          files: ["${config-path}/agents/*.go", "${config-path}/agents/{relrepair,multifixer,infill,agent,mutate,external,internal}/**", "!$test"]
           list-mode: lax
-          allow: [drydock/agents$, drydock/agents/llm$, drydock/agents/prompt$, drydock/agents/localize$, drydock/bench$,
+          allow: [drydock/agents$, drydock/agents/llm$, drydock/agents/prompt$, drydock/agents/localize$, drydock/agents/internal, drydock/bench$,
                   drydock/sandbox/judge$, drydock/internal]
           deny:
             - {pkg: drydock, desc: "a strategy sees a bug, a model and a judge, and nothing of engines or datasets"}

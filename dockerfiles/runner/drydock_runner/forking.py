@@ -18,13 +18,6 @@ def serve(running: Driver, requests: Iterable[Message]) -> None:
     test_and_exit(running, await_candidate(running, requests))
 
 
-def serve_pytest(running: Driver, requests: Iterable[Message]) -> None:
-    """Fork once pytest has been set up."""
-    from .drivers import pytest_pause
-
-    pytest_pause.serve(running, requests)
-
-
 def await_candidate(running: Driver, requests: Iterable[Message]) -> Message:
     """Fork for each candidate. This returns only in such a fork, once it has compiled, with its request to test."""
     from .drivers import native

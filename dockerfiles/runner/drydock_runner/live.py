@@ -97,7 +97,12 @@ def run(request: Message) -> Message:
     deadline = time.monotonic() + request["limit"]
     command = ["/bin/bash", "-c", _SHELL, request["command"]]
     process = subprocess.Popen(
-        command, cwd=WORK, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
+        command,
+        cwd=WORK,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
     )
     assert process.stdout
     with process.stdout as pipe:

@@ -6,10 +6,11 @@ is of no more use. docs/security.md says what candidates cannot hand on to one a
 
 import os
 import re
-from typing import TYPE_CHECKING, Dict, Iterator, List, Tuple
+from typing import TYPE_CHECKING, Dict, Iterable, Iterator, List, Tuple
 
 from . import forking, supervisor, workspace
 from .checkpoint import Checkpoint, LeftoverError
+from .driver import Driver
 from .meter import Limits
 from .protocol import Message, encode
 from .watch import Watch
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 _PAUSE_PYTEST = ["-p", "drydock_runner.drivers.pytest_pause"]
 
 
+def _serve_pytest(running: Driver, requests: Iterable[Message]) -> None:
+    """Fork once pytest has been set up."""
+    from .drivers import pytest_pause
+
+    pytest_pause.serve(running, requests)
+
+
 def _workers(setup: Message) -> Iterator[Tuple[Message, Serve]]:
     """The kinds of worker that can screen with the setup's driver, quickest first."""
     if setup["driver"] == "junit":
@@ -29,7 +37,7 @@ def _workers(setup: Message) -> Iterator[Tuple[Message, Serve]]:
         return
     if setup["driver"] == "pytest":
         arguments = _PAUSE_PYTEST + (setup["options"].get("arguments") or [])
-        yield {**setup, "options": {**setup["options"], "arguments": arguments}}, forking.serve_pytest
+        yield {**setup, "options": {**setup["options"], "arguments": arguments}}, _serve_pytest
     yield setup, forking.serve
 
 

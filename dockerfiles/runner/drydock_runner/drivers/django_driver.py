@@ -70,7 +70,8 @@ class DjangoDriver(PythonDriver):
             return []
         folder = os.path.dirname(self.options["command"][0]) or "."
         files = self._selection.files() or self.setup.get("targets") or []
-        modules = [os.path.splitext(os.path.relpath(file, folder))[0] for file in files if file not in self._selection.skip]
+        wanted = [file for file in files if file not in self._selection.skip]
+        modules = [os.path.splitext(os.path.relpath(file, folder))[0] for file in wanted]
         return [module.replace("/", ".") for module in modules if not module.startswith(".")]
 
     def _run_script(self, command: List[str]) -> None:

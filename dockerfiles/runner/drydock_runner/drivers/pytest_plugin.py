@@ -215,7 +215,7 @@ def _unloadable_plugin(error: Exception) -> str:
     """
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     files = [frame.f_code.co_filename for frame in frames]
-    files += [getattr(module, "__file__", None) for module in list(sys.modules.values())]
+    files += [getattr(module, "__file__", "") for module in list(sys.modules.values())]
     if isinstance(error, ImportError) or any(in_tree(file) for file in files):
         return ""
     loading = [frame for frame in frames if frame.f_code.co_name == "load_setuptools_entrypoints"]
