@@ -1,5 +1,5 @@
 // Package reports loads datasets of bug reports with the files that their fixes
-// changed, and picks samples of them. docs/localize-datasets.md describes the formats.
+// changed, and picks samples of them. docs/localize-eval.md describes the formats.
 package reports
 
 import (
