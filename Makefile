@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -ldflags "-X main.version=$(VERSION)"
 
-.PHONY: build install tools engine lint test test-cluster test-hosts test-rebuild demo bench refhunks reference edition soak release clean
+.PHONY: build install tools engine lint test test-cluster test-hosts test-llama test-rebuild demo bench refhunks reference edition soak release clean
 
 # bin/drydock
 build:
@@ -45,6 +45,10 @@ test-hosts: engine
 		scripts/with-host.sh $$host go test -tags integration -run TestTheEngineConforms -timeout 30m -count 1 ./sandbox/sandboxtest || exit; \
 	done
 
+# The model client against a real llama.cpp server, which takes 1 GB to install.
+test-llama:
+	@scripts/with-ollama.sh scripts/test-llama.sh
+
 # A real repair of examples/cart.
 demo: engine build
 	@scripts/with-ollama.sh --demo scripts/demo.sh
@@ -72,7 +76,7 @@ edition:
 	git diff --src-prefix=a/ --dst-prefix=b/ --relative=dockerfiles $$(git hash-object -t tree /dev/null) $(RELEASE) -- \
 		dockerfiles/runner >>dockerfiles/editions/$(EDITION).diff
 
-# dist/drydock, which runs on any glibc.
+# dist/drydock, which runs on any glibc, and a package of it with the examples and the manual.
 release:
 	@scripts/release.sh $(VERSION)
 

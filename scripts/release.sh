@@ -3,6 +3,7 @@
 #
 # Builds dist/drydock for this Linux machine's processor. The parsers are C, so an
 # ordinary build needs a glibc as new as this machine's; this one is linked statically.
+# dist/drydock-VERSION-linux-PROCESSOR.tar.gz has it as bin/drydock, beside the checkout's files.
 # --check then runs it where the only C library is glibc 2.17, which needs root.
 source "$(dirname "$0")/lib.sh"
 check=
@@ -16,7 +17,10 @@ CGO_ENABLED=1 go build -trimpath -tags netgo,osusergo -o dist/drydock \
 if readelf --program-headers --dynamic dist/drydock | grep -E 'INTERP|NEEDED'; then
 	die "dist/drydock needs shared libraries"
 fi
-say "Built dist/drydock $1"
+package=dist/drydock-$1-linux-$(go env GOARCH).tar.gz
+git ls-files -z | tar --create --gzip --file "$package" --owner 0 --group 0 --transform "s,^dist/,bin/,;s,^,drydock-$1/,S" \
+	dist/drydock --null --files-from -
+say "Built dist/drydock and $package"
 [[ -n $check ]] || exit 0
 
 sysroot=$cache/glibc-2.17

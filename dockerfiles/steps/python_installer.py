@@ -109,7 +109,10 @@ class Installer:
         tools = [tool for tool in TOOLS if tool not in named]
         if tools and not self.install(tools):
             sys.exit("The packaging tools cannot be installed.")
-        for line in python_pins.install(pins, self.as_of("", hold_tools=True)):
+        # Source is built with the tools of an early date, which must not stand in the way of a later tool's own pin.
+        tool_pins = [pin for pin in pins if name_of(pin) in (*TOOLS, "packaging")]
+        others = [pin for pin in pins if pin not in tool_pins]
+        for line in python_pins.install(tool_pins, []) + python_pins.install(others, self.as_of("", hold_tools=True)):
             self._loosen(line)
 
     @staticmethod

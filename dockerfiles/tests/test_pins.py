@@ -101,3 +101,21 @@ def test_plugins_are_of_the_age_of_a_pinned_pytest(monkeypatch):
     monkeypatch.setattr(python_installer, "installed", versions.copy)
     Installer().unpinned()
     assert dates == ["2019-12-31"]
+
+
+def test_a_packaging_tool_is_installed_as_pinned_however_new(monkeypatch):
+    held = {}
+
+    class Installer(python_installer.Installer):
+        def __init__(self):
+            self.plan, self.tools_date = {}, "2022-11-01"
+            self.wanted = ["pip==24", "setuptools==75", "wheel==1", "six==1.0"]
+
+    def install(pins, flags):
+        held.update(dict.fromkeys(pins, "setuptools=2022-11-01" in flags))
+        return []
+
+    monkeypatch.setattr(python_installer, "installed", dict)
+    monkeypatch.setattr(python_pins, "install", install)
+    Installer().pinned()
+    assert held == {"pip==24": False, "setuptools==75": False, "wheel==1": False, "six==1.0": True}
