@@ -3,6 +3,7 @@ from drydock_runner import meter
 
 V2 = "cgroup/memory.events"
 V1 = "cgroup/memory/memory.oom_control"
+PEAK, LIMIT = "cgroup/memory/memory.max_usage_in_bytes", "cgroup/memory/memory.limit_in_bytes"
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,8 @@ V1 = "cgroup/memory/memory.oom_control"
         ({V1: "oom_kill_disable 0\noom_kill 1\n", "cgroup/memory/memory.failcnt": "7\n"}, "memory"),
         ({V1: "oom_kill_disable 0\noom_kill 1\n", "cgroup/memory/memory.memsw.failcnt": "281\n"}, "memory"),
         ({V1: "oom_kill_disable 0\noom_kill 1\n", "cgroup/memory/memory.failcnt": "0\n"}, "starved"),
+        ({V1: "oom_kill 1\n", PEAK: "104857600\n", LIMIT: "104857600\n"}, "memory"),
+        ({V1: "oom_kill 1\n", PEAK: "4857600\n", LIMIT: "104857600\n"}, "starved"),
         ({"cgroup/pids.events": "max 1\n"}, "processes"),
         ({"cgroup/pids/pids.events": "max 1\n"}, "processes"),
     ],

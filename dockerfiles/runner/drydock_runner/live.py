@@ -109,7 +109,13 @@ def run(request: Message) -> Message:
         while process.poll() is None and not limit:
             if not _drain(pipe.fileno(), output, _POLL_SECONDS):
                 time.sleep(_POLL_SECONDS / 40)
-            limit = "time" if time.monotonic() > deadline else "output" if output.size > _MAX_OUTPUT else ""
+            if time.monotonic() > deadline:
+                limit = "time"
+            elif output.size > _MAX_OUTPUT:
+                limit = "output"
+            elif limits.hit() == "processes":
+                # Where the kernel keeps no count, this shows only while they all live.
+                limit = "processes"
         _drain(pipe.fileno(), output, 0)
     limit = limit or limits.hit()
     if limit in ("time", "output", "processes"):

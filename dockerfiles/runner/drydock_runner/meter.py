@@ -26,6 +26,8 @@ _COUNTERS = (
 _PROCESSES = int(os.environ.get("SANDBOX_PROCESSES") or 0)
 # A program that finds a folder full frees a few temporary files on its way out.
 _SPARE = 8
+# The kernel charges memory in batches, so a peak can stop this far short of the limit.
+_CHARGE_BYTES = 1 << 20
 
 
 def _read(path: str) -> bytes:
@@ -103,6 +105,12 @@ def _counts() -> Dict[str, int]:
     return counts
 
 
+def _has_peaked() -> bool:
+    """Whether memory has ever been at its limit. Under v1, some kernels keep no count of that."""
+    peak, limit = (_read(f"{_CGROUP}/memory/memory.{name}_in_bytes") for name in ("max_usage", "limit"))
+    return bool(peak and limit) and int(peak) >= int(limit) - _CHARGE_BYTES
+
+
 def _is_full(folder: str) -> bool:
     space = os.statvfs(folder)
     lacks_blocks = space.f_blocks > 0 and space.f_bavail <= _SPARE
@@ -122,7 +130,7 @@ class Limits:
     def hit(self) -> str:
         """The limit's name, or "". It is "starved" if a process was killed for memory that others had taken."""
         risen = {name for name, count in _counts().items() if count > self._before[name]}
-        if "kills" in risen and "memory" not in risen:
+        if "kills" in risen and "memory" not in risen and not _has_peaked():
             return "starved"
         if any(map(_is_full, SCRATCH)):
             return "disk"
