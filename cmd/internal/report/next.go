@@ -10,6 +10,7 @@ import (
 // NextSteps says what to try after a run in which no model repaired anything.
 func NextSteps(s runs.Summary) string {
 	outcomes, candidates := map[string]int{}, 0
+	more := "more --patches"
 	for _, t := range s.Models {
 		if t.Repaired > 0 || t.Untested > 0 {
 			return ""
@@ -17,6 +18,13 @@ func NextSteps(s runs.Summary) string {
 		candidates += t.Candidates
 		for outcome, n := range t.Outcomes {
 			outcomes[outcome] += n
+		}
+		// More patches are of no use where another cap comes first.
+		switch {
+		case t.Stopped[agents.TimeCap] > 0:
+			more = "a larger --time-budget"
+		case t.Stopped[agents.TokenCap] > 0:
+			more = "a larger --token-budget"
 		}
 	}
 	if candidates == 0 {
@@ -34,6 +42,6 @@ func NextSteps(s runs.Summary) string {
 	} else {
 		steps = append(steps, "--strategy infill, which suits small models and small fixes")
 	}
-	steps = append(steps, "more --patches", "a larger --model")
+	steps = append(steps, more, "a larger --model")
 	return "To try next: " + strings.Join(steps, "; ") + ".\n"
 }

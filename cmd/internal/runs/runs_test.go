@@ -97,7 +97,7 @@ func TestResultsAndSummary(t *testing.T) {
 	r := begin(t, Model{Name: "m"})
 	model := r.Manifest.Models[0]
 	for _, result := range []Result{
-		{Bug: "a", Status: Done, Admitted: true, Repaired: true, Outcomes: map[string]int{"plausible": 1, "timeout": 1}, PromptTokens: 5},
+		{Bug: "a", Status: Done, Admitted: true, Repaired: true, Outcomes: map[string]int{"plausible": 1, "timeout": 1}, PromptTokens: 5, Stopped: "time"},
 		{Bug: "b", Status: Failed, Admitted: true, Detail: "why"},
 		{Bug: "c", Status: NotAdmitted, Detail: "reason"},
 	} {
@@ -114,7 +114,7 @@ func TestResultsAndSummary(t *testing.T) {
 	want := Summary{Version: 1, Models: []Totals{{
 		Model: "m", Selected: 4, Admitted: 2, Repaired: 1, Pending: 1, RateSelected: new(0.25), RateAdmitted: new(0.5),
 		RepairedBugs: []string{"a"}, NoPatch: []string{}, NotAdmitted: map[string]string{"c": "reason"}, Errors: map[string]string{"b": "why"},
-		Candidates: 2, Outcomes: map[string]int{"plausible": 1, "timeout": 1}, PromptTokens: 5,
+		Candidates: 2, Outcomes: map[string]int{"plausible": 1, "timeout": 1}, PromptTokens: 5, Stopped: map[string]int{"time": 1},
 	}}}
 	if diff := cmp.Diff(want, s); diff != "" {
 		t.Error(diff)

@@ -43,6 +43,8 @@ type Totals struct {
 	// NotAdmitted and Errors give the reason for each such bug.
 	NotAdmitted map[string]string `json:"not_admitted"`
 	Errors      map[string]string `json:"errors"`
+	// Stopped counts the bugs whose work each cap ended.
+	Stopped map[string]int `json:"stopped,omitempty"`
 
 	Candidates   int            `json:"candidates"`
 	Outcomes     map[string]int `json:"outcomes"`
@@ -65,7 +67,7 @@ func (r *Run) Summarize(bugs []string) (Summary, error) {
 	for _, m := range r.Manifest.Models {
 		t := Totals{
 			Model: m.Name, Selected: len(bugs), RepairedBugs: []string{}, NoPatch: []string{},
-			NotAdmitted: map[string]string{}, Errors: map[string]string{}, Outcomes: map[string]int{},
+			NotAdmitted: map[string]string{}, Errors: map[string]string{}, Outcomes: map[string]int{}, Stopped: map[string]int{},
 		}
 		for _, id := range bugs {
 			result, err := r.Slot(m, id).Read(nil)
@@ -135,6 +137,9 @@ func (t *Totals) add(r *Result) {
 	}
 	if r.Localization == "perfect" {
 		t.Perfect++
+	}
+	if r.Stopped != "" {
+		t.Stopped[r.Stopped]++
 	}
 	for outcome, n := range r.Outcomes {
 		t.Outcomes[outcome] += n
