@@ -114,6 +114,40 @@ func TestEveryKindOfReplyGivesTheEditThatItMeans(t *testing.T) {
 	}
 }
 
+// These are ways in which SmolLM2-1.7B answers.
+func TestASmallModelsHabitsAreRead(t *testing.T) {
+	const (
+		inner = "def share(person):\n    return total / len(people) - person.paid\n"
+		outer = "def dues(total, people):\n    def share(person):\n        return total / len(people) + person.paid\n\n    return list(map(share, people))\n"
+		bug   = "-return total / len(people) + person.paid "
+		fix   = bug + "+return total / len(people) - person.paid"
+	)
+	task := Task{
+		Language: bench.Python, Locations: []bench.Location{{File: "dues.py", Start: 3, End: 3}},
+		Tree: tree.Tree{"dues.py": tree.Text(outer)},
+	}
+	fixed := strings.Replace(outer, "+ person", "- person", 1)
+	for name, c := range map[string]struct{ reply, want string }{
+		"the code as it was":        {fenced(outer), ""},
+		"the inner function alone":  {fenced(inner), fix},
+		"the outer one around it":   {fenced(fixed), fix},
+		"a change to the outer one": {fenced(strings.Replace(outer, "list(", "sorted(", 1)), "-return list(map(share, people)) +return sorted(map(share, people))"},
+		"a label of its own":        {"dues.py:1-9 dues\n" + fenced(fixed), fix},
+		"a made-up file name":       {fenced("# split-bill.py\n\n" + fixed), fix},
+		"doubled spaces":            {fenced(strings.Replace(inner, " - ", "  - ", 1)), bug + "+return total / len(people)  - person.paid"},
+		"the outer one, written anew": {
+			fenced("import math\n\ndef dues(total, people):\n    return [math.ceil(total / len(people)) - p.paid for p in people]\n"),
+			"+import math -def share(person): " + bug + "- -return list(map(share, people)) +return [math.ceil(total / len(people)) - p.paid for p in people]",
+		},
+	} {
+		for way, got := range readEachWay(t, task, llm.Reply{Text: c.reply}) {
+			if changedLines(got.Diff) != c.want {
+				t.Errorf("%s, for %s: got %q (%s)", name, way, changedLines(got.Diff), got.Detail)
+			}
+		}
+	}
+}
+
 func TestJavaRepliesAreReadAlike(t *testing.T) {
 	const fix = "-return sum - STEP; +return sum + STEP;"
 	task := Task{

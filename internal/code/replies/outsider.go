@@ -137,6 +137,13 @@ func (r *reading) isAskedFor(f *code.File, old, d *syntax.Definition) bool {
 			return true
 		}
 	}
+	// The units take only a nested function, and would drop what the reply makes of the one around it.
+	isNested := func(u code.Unit) bool {
+		return u.Path == f.Path && u.Kind == code.Function && old.Header < u.Start && u.End <= old.End
+	}
+	if d.Role == syntax.Function && slices.ContainsFunc(r.Units, isNested) {
+		return false
+	}
 	for _, other := range f.Defs {
 		// A method without its class may be any of its namesakes.
 		isMeant := other == old || d.Owner == nil && other.Name == d.Name && other.Signature == d.Signature
