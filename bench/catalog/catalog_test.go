@@ -307,3 +307,17 @@ func TestAFolderIsReadAgainEachTimeItIsSelected(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInstanceOfAProjectThatAnotherDatasetHasIsSWEBenchs(t *testing.T) {
+	for name, want := range map[string]string{
+		"matplotlib__matplotlib-24149": "swebench",
+		"django__django-11099,11133":   "swebench",
+		"matplotlib-4":                 "bugsinpy",
+		"matplotlib__4":                "bugsinpy",
+		"bugsinpy__matplotlib__4":      "bugsinpy",
+	} {
+		if s, err := parseName(name); err != nil || s.kind.name != want {
+			t.Errorf("%s: got %+v, %v; want a bug of %s", name, s.kind, err, want)
+		}
+	}
+}

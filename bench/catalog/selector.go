@@ -88,7 +88,8 @@ func parseName(name string) (selector, error) {
 		}
 	}
 	for i, k := range kinds {
-		if k.isShort(s.key) || k.isTable && swebench.IsInstance(name) {
+		// An instance's owner may be a project of another dataset too, so its form decides.
+		if isInstance := swebench.IsInstance(name); isInstance && k.isTable || !isInstance && k.isShort(s.key) {
 			s.kind, s.key = &kinds[i], k.name+":"+s.key
 			return s, nil
 		}
