@@ -1,4 +1,6 @@
+import importlib
 import os
+import sys
 import time
 
 import pytest
@@ -61,3 +63,22 @@ def test_changes_to_protected_files_are_seen(write, change, want):
     time.sleep(0.02)  # A file's times advance only with the kernel's tick.
     change(tests)
     assert workspace.touched(before, workspace.snapshot(["tests"])) == want
+
+
+def test_a_namespace_package_in_the_tree_is_made_without_running_its_init(container, write, monkeypatch):
+    folder = f"{container}/work/lib"
+    spec = f"importlib.machinery.PathFinder.find_spec('toolkits', [{folder!r}])"
+    make = f"sys.modules.setdefault('toolkits', importlib.util.module_from_spec({spec}))"
+    write("site-packages/plots-nspkg.pth", f"import sys, importlib.machinery, importlib.util;{make}\n")
+    write("site-packages/plots.pth", f"{folder}\n")
+    write("work/lib/toolkits/__init__.py", "raise DeprecationWarning")
+    write("work/lib/toolkits/axes.py", "COUNT = 3")
+    monkeypatch.chdir(container)
+    monkeypatch.setattr(sys, "path", [*sys.path, f"{container}/site-packages"])
+    # Python looked for the folder before it was there.
+    monkeypatch.setitem(sys.path_importer_cache, folder, None)
+
+    workspace.activate({})
+
+    assert folder in sys.path
+    assert importlib.import_module("toolkits.axes").COUNT == 3

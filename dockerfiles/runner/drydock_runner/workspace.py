@@ -2,6 +2,7 @@
 
 import binascii
 import os
+import site
 import stat
 import sys
 from typing import Dict, Iterable, List, Tuple
@@ -111,20 +112,24 @@ def activate(setup: Message) -> None:
     paths = [os.path.normpath(f"{WORK}/{path}") for path in setup.get("paths") or ()]
     if paths:
         os.environ["PYTHONPATH"] = os.pathsep.join(paths)
-    sys.path[:] = dict.fromkeys([*paths, *sys.path, *_installed_folders()])
+    sys.path[:] = dict.fromkeys([*paths, *sys.path])
+    _reread_installation()
 
 
-def _installed_folders() -> List[str]:
-    """The tree's folders that an installation in place puts on the path.
+def _reread_installation() -> None:
+    """Put in effect the folders and namespace packages that an installation in place has in the tree.
 
     Python passed them over as the runner started, since WORK was empty then.
     """
-    folders = []
-    for packages in (path for path in sys.path if path.endswith("/site-packages") and os.path.isdir(path)):
+    sys.path_importer_cache.clear()
+    for packages in [path for path in sys.path if path.endswith("/site-packages") and os.path.isdir(path)]:
         for name in sorted(name for name in os.listdir(packages) if name.endswith(".pth")):
             with open(f"{packages}/{name}", encoding="utf-8", errors="replace") as stream:
-                folders += [line.rstrip() for line in stream if line.startswith(WORK + "/")]
-    return folders
+                lines = [line.rstrip() for line in stream]
+            sys.path += [line for line in lines if line.startswith(WORK + "/") and line not in sys.path]
+            # These lines of setuptools' make a package without running its `__init__.py`.
+            if name.endswith("-nspkg.pth") and any(WORK in line for line in lines):
+                site.addpackage(packages, name, set())
 
 
 def snapshot(protected: Iterable[str]) -> Snapshot:
