@@ -161,6 +161,7 @@ var limitAdvice = map[string]string{
 	"output":    "The command printed too much, so all processes were killed. Send its output through head, tail or grep.",
 	"processes": "The command started too many processes, so all were killed.",
 	"memory":    "The command ran out of memory, and a process was killed.",
+	"starved":   "The host ran out of memory, and a process was killed. Try again.",
 	"disk":      "The workspace is full. Delete large files in /work or /tmp before you write more.",
 }
 

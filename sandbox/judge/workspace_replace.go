@@ -12,9 +12,10 @@ func replaceOnce(text, old, replacement string) (edited string, line int, err er
 	if old == "" {
 		return "", 0, mistake("edit needs the old text. To make a file, or to replace all of one, use write.")
 	}
-	// Nobody sees a file's line ends, so they are not expected back.
-	if strings.Contains(text, "\r\n") && !strings.Contains(old, "\r") {
-		old, replacement = strings.ReplaceAll(old, "\n", "\r\n"), strings.ReplaceAll(replacement, "\n", "\r\n")
+	// Nobody sees a file's line ends, so they are not expected back. A file may have both kinds.
+	withCRLF := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace
+	if strings.Contains(text, "\r\n") && strings.Contains(text, withCRLF(old)) {
+		old, replacement = withCRLF(old), withCRLF(replacement)
 	}
 	lines := linesWith(text, old)
 	switch {
