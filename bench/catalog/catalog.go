@@ -291,11 +291,11 @@ func (c *Catalog) Normalize(name string) (id string, ok bool) {
 	if it := c.knownProject(name); it != nil {
 		return it.Bug.ID, true
 	}
-	if swebench.IsInstance(name) {
+	s, err := parseName(name)
+	if swebench.IsInstance(name) && (err != nil || s.kind.isTable) {
 		id = c.knownInstance(name)
 		return id, id != ""
 	}
-	s, err := parseName(name)
 	if err != nil {
 		return "", false
 	}

@@ -117,6 +117,7 @@ func TestNormalizeAndComplete(t *testing.T) {
 	for name, want := range map[string]string{
 		"TQDM-1": "bugsinpy:tqdm:1", "bugsinpy_pysnooper_1": "bugsinpy:PySnooper:1", "project_cart": "project:cart", "cart": "project:cart",
 		"tqdm": "", "pysnooper": "", "tqdm-9": "", "tqdm:1-2": "", "other-1": "",
+		"bugsinpy__tqdm__1": "bugsinpy:tqdm:1", "acme__till-1": "",
 	} {
 		if got, ok := c.Normalize(name); got != want || ok != (want != "") {
 			t.Errorf("Normalize(%s) = %q, %v", name, got, ok)
@@ -315,6 +316,9 @@ func TestAnInstanceOfAProjectThatAnotherDatasetHasIsSWEBenchs(t *testing.T) {
 		"matplotlib-4":                 "bugsinpy",
 		"matplotlib__4":                "bugsinpy",
 		"bugsinpy__matplotlib__4":      "bugsinpy",
+		"youtube__dl__4":               "bugsinpy",
+		"Lang__1b":                     "defects4j",
+		"abc229_e__python__27455":      "condefects",
 	} {
 		if s, err := parseName(name); err != nil || s.kind.name != want {
 			t.Errorf("%s: got %+v, %v; want a bug of %s", name, s.kind, err, want)

@@ -87,9 +87,9 @@ func parseName(name string) (selector, error) {
 			return s, nil
 		}
 	}
+	isInstance := swebench.IsInstance(name)
 	for i, k := range kinds {
-		// An instance's owner may be a project of another dataset too, so its form decides.
-		if isInstance := swebench.IsInstance(name); isInstance && k.isTable || !isInstance && k.isShort(s.key) {
+		if k.isShort(s.key, isInstance) || k.isTable && isInstance {
 			s.kind, s.key = &kinds[i], k.name+":"+s.key
 			return s, nil
 		}
@@ -97,10 +97,17 @@ func parseName(name string) (selector, error) {
 	return s, unknownName(s)
 }
 
-func (k *kind) isShort(key string) bool {
+var nextWord = regexp.MustCompile(`^:[a-z]`)
+
+// isShort reports whether a key names some of k's bugs without their dataset. In a name of an
+// instance's form, a project that another word follows is only the owner of a repository.
+func (k *kind) isShort(key string, isInstance bool) bool {
 	first, _, _ := strings.Cut(key, ":")
-	return k.short != nil && k.short.MatchString(first) ||
-		slices.ContainsFunc(k.projects, func(p string) bool { return under(key, fold(p)) })
+	isNamed := func(project string) bool {
+		isOwner := isInstance && nextWord.MatchString(strings.TrimPrefix(key, fold(project)))
+		return under(key, fold(project)) && !isOwner
+	}
+	return k.short != nil && k.short.MatchString(first) || slices.ContainsFunc(k.projects, isNamed)
 }
 
 func unknownName(s selector) error {

@@ -25,7 +25,7 @@ func resolvedLine(t runs.Totals) string {
 
 // InstanceID returns the name that SWE-bench's files give a bug: an instance's own, or else the bug's ID.
 func InstanceID(bug string) string {
-	if _, name, _ := strings.Cut(bug, ":"); swebench.IsInstance(name) {
+	if dataset, name, _ := strings.Cut(bug, ":"); dataset != "project" && swebench.IsInstance(name) {
 		return name
 	}
 	return bug
