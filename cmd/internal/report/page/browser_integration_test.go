@@ -102,7 +102,22 @@ func (r *reader) do(steps ...chromedp.Action[chromedp.Void]) {
 func (r *reader) open(page []byte) {
 	r.t.Helper()
 	must(r.t, os.WriteFile(filepath.Join(r.dir, "report.html"), page, 0o644))
-	r.do(chromedp.Navigate("about:blank"), chromedp.Navigate(r.address()))
+	r.load(r.address())
+}
+
+// load shows an address in a new document, even if only its fragment is new.
+func (r *reader) load(address string) {
+	r.t.Helper()
+	r.do(chromedp.Navigate("about:blank"))
+	// Navigate returns early if the old page rewrites its address just then, and Chromium can hang on a second one.
+	hasLeft := chromedp.Evaluate[bool](`location.href === "about:blank" && document.readyState === "complete"`)
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		if left, err := chromedp.Run(r.ctx, hasLeft); err == nil && left {
+			break
+		}
+		must(r.t, r.ctx.Err())
+	}
+	r.do(chromedp.Navigate(address))
 }
 
 func (r *reader) click(selector string) { r.t.Helper(); r.do(chromedp.Click(chromedp.CSS(selector))) }

@@ -21,7 +21,7 @@ import (
 
 func (r *reader) visit(view string) {
 	r.t.Helper()
-	r.do(chromedp.Navigate("about:blank"), chromedp.Navigate(r.address()+"#"+view))
+	r.load(r.address() + "#" + view)
 }
 
 // newTab returns the same reader in another tab.
